@@ -1,0 +1,1 @@
+"""Job runners, atomic files and stamps. Standard library only."""
