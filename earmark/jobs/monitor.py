@@ -1,0 +1,86 @@
+"""Overall progress of an array, read from its logs and shown on stderr."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from earmark.jobs.progress import last_progress
+from earmark.jobs.task import Task
+
+# Seconds of silence at the start, and then between updates.
+ON_TERMINAL = (2.0, 0.5)
+IN_FILE = (15.0, 30.0)
+
+
+class Monitor:
+    def __init__(self, tasks: list[Task]) -> None:
+        self._total = len(tasks)
+        self._finished = 0
+        self._fractions: dict[int, float] = {}
+        self._notes: dict[int, str] = {}
+        self._on_terminal = sys.stderr.isatty()
+        silence, self._interval = ON_TERMINAL if self._on_terminal else IN_FILE
+        self._started = time.monotonic()
+        self._next_update = self._started + silence
+        self._work_started: float | None = None  # time in a queue says nothing about speed
+        self._line_is_open = False
+
+    def finished(self, task: Task) -> None:
+        self._finished += 1
+        self._fractions[task.number] = 1.0
+
+    def update(self, running: Iterable[Task], waiting: str = "") -> None:
+        """Cheap unless an update is due. `waiting` says why nothing runs."""
+        now = time.monotonic()
+        if self._work_started is None and not waiting:
+            self._work_started = now
+        if now < self._next_update:
+            return
+        self._next_update = now + self._interval
+        note = ""
+        for task in running:
+            if found := last_progress(task.log_tail()):
+                self._fractions[task.number], self._notes[task.number] = found
+            note = note or self._notes.get(task.number, "")
+        fraction = sum(self._fractions.values()) / self._total
+        parts = [
+            f"{int(100 * fraction):3d}%",
+            f"{self._finished}/{self._total} jobs done",
+            f"{_clock(now - self._started)} elapsed",
+        ]
+        if self._work_started is not None and 0 < fraction < 1 and not waiting:
+            remaining = (now - self._work_started) * (1 - fraction) / fraction
+            parts.append(f"about {_clock(remaining)} left")
+        self._show(", ".join(parts) + (f" | {waiting or note}" if waiting or note else ""))
+
+    def say(self, message: str) -> None:
+        self.clear()
+        _write(f"{message}\n")
+
+    def clear(self) -> None:
+        if self._line_is_open:
+            _write("\r\033[K")
+            self._line_is_open = False
+
+    def _show(self, line: str) -> None:
+        line = "".join(filter(str.isprintable, line))
+        if self._on_terminal:
+            with suppress(OSError):
+                width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+                _write(f"\r{line[: width - 1]}\033[K")
+                self._line_is_open = True
+        else:
+            _write(f"{line}\n")
+
+
+def _write(text: str) -> None:
+    with suppress(OSError):  # a closed terminal must not end the jobs, nor stop us from ending them
+        print(text, end="", file=sys.stderr, flush=True)
+
+
+def _clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02d}:{seconds:02d}" if hours else f"{minutes}:{seconds:02d}"
