@@ -1,0 +1,1 @@
+"""The networks, and the fused kernels that train them on a CPU."""

@@ -1,0 +1,1 @@
+"""Training and running networks: batches, the loop, checkpoints and prediction."""
