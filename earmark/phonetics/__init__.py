@@ -1,0 +1,1 @@
+"""Phones, pronunciations, French spelling, pseudo-words and perceived phonological deviation."""

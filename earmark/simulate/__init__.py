@@ -1,0 +1,1 @@
+"""Simulated corpora with known phone boundaries and known severities. Not real speech."""
