@@ -1,0 +1,1 @@
+"""Audio, sheets, Kaldi tables, lhotse manifests and folds."""
