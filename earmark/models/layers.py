@@ -1,11 +1,38 @@
 """Layers that act on each row alone."""
 
+from typing import Any
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from earmark.models.kernels.dropout import drop
+
+
+def dropped(values: Tensor, rate: float, seed: int) -> Tensor:
+    out = values.new_empty(values.shape)
+    drop(values.detach().numpy().ravel(), rate, seed, out.numpy().ravel())
+    return out
+
+
+class HashedDropout(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, rate: float) -> Tensor:
+        ctx.mask = rate, int(torch.randint(2**63 - 1, ()))
+        return dropped(values, *ctx.mask)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return dropped(gradient, *ctx.mask), None
+
 
 class Dropout(nn.Dropout):
-    """Dropout."""
+    """On a CPU, torch's random numbers cost nearly as much as an LSTM. These do not."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if self.training and 0 < self.p < 1 and values.is_cpu:
+            return HashedDropout.apply(values, self.p)
+        return super().forward(values)
 
 
 class Dense(nn.Linear):
