@@ -25,7 +25,6 @@ def run_locally(request: Request, signals: Signals) -> None:
             monitor.update(job.task for job in running)
             signals.pause(0.25)
             for job in [job for job in running if job.process.poll() is not None]:
-                signals.pause(0)  # Ctrl-C reaches the jobs too, and is not their failure
                 free_slots.append(running.pop(job))
                 if status := job.finish():
                     raise job.task.failure(describe_status(status))

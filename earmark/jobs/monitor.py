@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -25,6 +26,7 @@ class Monitor:
         self._started = time.monotonic()
         self._next_update = self._started + silence
         self._work_started: float | None = None  # time in a queue says nothing about speed
+        self._history: deque[tuple[float, float]] = deque([(0, 0)])  # seconds of work, fraction
         self._line_is_open = False
 
     def finished(self, task: Task) -> None:
@@ -51,7 +53,7 @@ class Monitor:
             f"{_clock(now - self._started)} elapsed",
         ]
         if self._work_started is not None and 0 < fraction < 1 and not waiting:
-            remaining = (now - self._work_started) * (1 - fraction) / fraction
+            remaining = self._seconds_left(now - self._work_started, fraction)
             parts.append(f"about {_clock(remaining)} left")
         self._show(", ".join(parts) + (f" | {waiting or note}" if waiting or note else ""))
 
@@ -63,6 +65,14 @@ class Monitor:
         if self._line_is_open:
             _write("\r\033[K")
             self._line_is_open = False
+
+    def _seconds_left(self, worked: float, fraction: float) -> float:
+        """Forgets the first quarter of the time, in which resumed jobs leap ahead."""
+        self._history.append((worked, fraction))
+        while len(self._history) > 2 and self._history[1][0] <= worked / 4:
+            self._history.popleft()
+        since, before = self._history[0] if self._history[0][1] < fraction else (0, 0)
+        return (worked - since) * (1 - fraction) / (fraction - before)
 
     def _show(self, line: str) -> None:
         line = "".join(filter(str.isprintable, line))

@@ -30,7 +30,8 @@ class Request(NamedTuple):
 
     def tasks(self) -> list[Task]:
         """One task for each index, with the variable replaced in the log and the command."""
-        words = [_split_at(self.variable, word) for word in (self.log, *self.command)]
+        kept = self._folders_named_like_variable()
+        words = [_split_at(self.variable, word, kept) for word in (self.log, *self.command)]
         tasks = []
         for index in self.indices:
             log, *command = (str(index).join(pieces) for pieces in words)
@@ -41,6 +42,17 @@ class Request(NamedTuple):
                 f"Put {self.variable} in its name."
             )
         return tasks
+
+    def _folders_named_like_variable(self) -> list[str]:
+        """Folders such as /home/JOB/work, which we are in or were given, longest first."""
+        places = [os.getcwd(), os.environ.get("PWD", ""), __file__, sys.executable]
+        places += [os.path.dirname(word) for word in self.command if os.path.isfile(word)]
+        if self.variable and self.variable in os.path.basename(self.log):
+            places.append(os.path.dirname(self.log))
+        paths = [Path(place) for place in places if os.path.isabs(place)]
+        folders = {str(folder) for path in paths for folder in (path, *path.parents)}
+        named = (folder for folder in folders if self.variable and self.variable in folder)
+        return sorted(filter(os.path.isdir, named), key=len, reverse=True)
 
 
 def parse_request(arguments: Sequence[str]) -> Request:
@@ -104,13 +116,10 @@ def _parse_range(word: str) -> tuple[str, range]:
     )
 
 
-def _split_at(variable: str | None, word: str) -> list[str]:
-    """Split at each JOB, but not inside the path of the working directory or of earmark itself."""
-    if variable is None or variable not in word:
+def _split_at(variable: str | None, word: str, kept: list[str]) -> list[str]:
+    """Split at each JOB that is not part of a kept folder's path."""
+    if variable is None:
         return [word]
-    places = (os.getcwd(), os.environ.get("PWD", ""), __file__, sys.executable)
-    folders = {str(folder) for place in places for folder in (Path(place), *Path(place).parents)}
-    kept = sorted((folder for folder in folders if variable in folder), key=len, reverse=True)
     pattern = "|".join([*(re.escape(folder) + r"(?![\w.-])" for folder in kept), variable])
     pieces, start = [], 0
     for match in re.finditer(pattern, word):

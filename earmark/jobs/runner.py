@@ -30,8 +30,12 @@ def main(run: Callable[[Request, Signals], None], summary: str) -> int:
     if arguments in ([], ["-h"], ["--help"]):
         print(USAGE.format(name=name, summary=summary), file=None if arguments else sys.stderr)
         return 0 if arguments else 1
+    signals = Signals()
     try:
-        run(parse_request(arguments), Signals())
+        try:
+            run(parse_request(arguments), signals)
+        finally:
+            signals.pause(0)  # Ctrl-C reaches our children too, and is not their failure
     except UserError as error:
         print(f"{name}: {error}", file=sys.stderr)
     except OSError as error:
