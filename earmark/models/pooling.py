@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from earmark.models.backend import kernels_for
 from earmark.models.ragged import Ragged
 
 
@@ -31,4 +32,6 @@ class AttentionPooling(nn.Module):
         return (sequence @ self.w).softmax(0)
 
     def forward(self, states: Ragged) -> Tensor:
+        if fused := kernels_for(states.values):
+            return fused.AttentionPooling.apply(states.values, self.w, states.bounds())
         return torch.stack([self.weights(h) @ h for h in states.sequences()])

@@ -31,7 +31,10 @@ class Ragged:
         return torch.stack([sequence.mean(0) for sequence in self.sequences()])
 
     def maxima(self) -> Tensor:
-        return torch.stack([sequence.max(0).values for sequence in self.sequences()])
+        # One gather has a far cheaper gradient than a maximum for each sequence.
+        peaks = [sequence.max(0).indices for sequence in self.values.detach().split(self.lengths)]
+        starts = torch.from_numpy(self.bounds()[:-1, None]).to(self.values.device)
+        return self.values.gather(0, starts + torch.stack(peaks))
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
+import numba.extending
 from llvmlite import binding
+
+Decorator = Callable[[Any], Any]  # numba's types are not Python's, so callers go unchecked
 
 
 def fingerprint() -> str:
@@ -20,8 +22,15 @@ def fingerprint() -> str:
 
 FINGERPRINT = fingerprint()
 
-# For what only kernels call. It is compiled into them, and cached with them.
-helper = numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)
+# For what only kernels call, which is cached with them. A helper is copied into each caller.
+INTERNAL: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+routine: Decorator = numba.njit(**INTERNAL, forceinline=False)
+helper: Decorator = numba.njit(**INTERNAL, forceinline=True)
+intrinsic: Decorator = numba.extending.intrinsic
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,13 +1,13 @@
 """Dropout whose mask is a hash of the position, so that it is neither drawn nor stored."""
 
 import numpy as np
-from numba import uint32
+from numpy import uint32
 
 from earmark.models.kernels.compiled import helper, kernel
 
 
 @helper
-def scramble(n: int) -> int:
+def scramble(n: uint32) -> uint32:
     """MurmurHash3's 32-bit finaliser, in which every input bit sways every output bit."""
     n = uint32(uint32(n ^ (n >> 16)) * 0x85EBCA6B)
     n = uint32(uint32(n ^ (n >> 13)) * 0xC2B2AE35)

@@ -6,14 +6,12 @@ right factor is packed once into narrow panels, and the left one is read where i
 
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from earmark.models.kernels.compiled import helper
+from earmark.models.kernels.compiled import helper, intrinsic, routine
 from earmark.models.kernels.vectors import (
     LANES,
     VECTOR,
@@ -27,9 +25,6 @@ LINE = 16  # floats in a cache line
 PANEL = 3 * LANES  # columns
 # (rows, vectors) of the blocks that are summed in registers, best first. AVX2 has 16 registers.
 TILES = ((4, 3), (3, 3), (2, 3), (1, 3), (4, 2), (2, 2), (1, 2), (8, 1), (4, 1), (2, 1), (1, 1))
-
-# For helpers with loops of their own, which gain nothing from being copied into each caller.
-routine = numba.njit(error_model="numpy", no_cpython_wrapper=True)
 
 
 @routine
@@ -76,10 +71,12 @@ def add_rows(total: np.ndarray, rows: np.ndarray) -> None:
 def pack_row(panels: np.ndarray, k: int, matrix: np.ndarray, row: int, first: int, n: int) -> None:
     """Make matrix[row, first : first + n] row k of the panels."""
     whole = n - n % LANES
+    panel = column = 0
     for j in range(0, whole, LANES):
-        store(panels, (j // PANEL, k, j % PANEL), load(matrix, (row, first + j)))
-    for j in range(whole, n):
-        panels[j // PANEL, k, j % PANEL] = matrix[row, first + j]
+        store(panels, (panel, k, column), load(matrix, (row, first + j)))
+        panel, column = (panel + 1, 0) if column + LANES == PANEL else (panel, column + LANES)
+    for j in range(n - whole):
+        panels[panel, k, column + j] = matrix[row, first + whole + j]
 
 
 @routine
@@ -136,6 +133,9 @@ def largest_tile(typing: Any, addresses: Any, strides: Any, room: Any) -> Any:
         out_row, start_row, left_row, left_column = strides
         rows, vectors, depth = room
         size = cgutils.intp_t
+        # Left alone, LLVM unrolls the tiles and copies them to each caller, and compiles slowly.
+        builder.function.attributes.add("noinline")
+        builder.function.attributes.add("optsize")
 
         def place(address: ir.Value, *steps: ir.Value) -> Any:
             def pointer(*index: Any) -> ir.Value:
@@ -167,7 +167,7 @@ def largest_tile(typing: Any, addresses: Any, strides: Any, room: Any) -> Any:
 
 
 @helper
-def address(array: np.ndarray) -> int:
+def address(array: np.ndarray) -> np.intp:
     return np.intp(array.ctypes.data)
 
 

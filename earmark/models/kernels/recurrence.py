@@ -27,7 +27,11 @@ from earmark.models.kernels.products import (
 from earmark.models.kernels.vectors import LANES, load, prefetch, store
 
 KEPT = 5 * LANES  # floats kept for each frame and group: the cell's four vectors and its old memory
-BACKLOG = 128  # frames whose gate gradients are turned into weight gradients together
+BACKLOG = 168  # frames whose gate gradients are turned into weight gradients together
+
+
+def kept_per_frame(cells: int) -> int:
+    return -(-cells // LANES) * KEPT
 
 
 def walk(bounds: np.ndarray, direction: int) -> tuple[np.ndarray, np.ndarray]:
@@ -40,8 +44,8 @@ def walk(bounds: np.ndarray, direction: int) -> tuple[np.ndarray, np.ndarray]:
 
 @helper
 def prefetch_row(matrix: np.ndarray, row: int, first: int, n: int) -> None:
-    for j in range(first, first + n, LINE):
-        prefetch(matrix, (row, j))
+    for j in range(0, n, LINE):
+        prefetch(matrix, (row, first + j))
 
 
 @kernel
@@ -78,6 +82,8 @@ def run_forward(
             prefetch_row(x, frame + step, 0, inputs)
             for group in range(-(-cells // LANES)):
                 j = min(group * LANES, cells - LANES)
+                prefetch(states, (frame + step, half + j))
+                prefetch_row(kept, done + row + 1, group * KEPT, KEPT)
                 old = load(memory, (row, group * LANES))
                 if gates == 4 * cells:
                     h, new, keep = lstm_forward(from_x, from_h, (row, j, cells), old)
@@ -129,6 +135,7 @@ def run_backward(
         for row in range(rows):
             frame = frames[waiting + row] = starts[row] + t * step
             pack_row(past_x, waiting + row, x, frame, 0, inputs)
+            prefetch_row(x, frame - step, 0, inputs)
             if t:
                 pack_row(past_h, waiting + row, states, frame - step, half, cells)
             else:
@@ -136,6 +143,9 @@ def run_backward(
             for group in range(-(-cells // LANES)):
                 j = min(group * LANES, cells - LANES)
                 at, slot = (waiting + row, j, cells), group * KEPT
+                prefetch_row(kept, left + row + 1, slot, KEPT)
+                prefetch(states, (frame - 2 * step, half + j))
+                prefetch(d_states, (frame - step, half + j))
                 keep = (
                     load(kept, (left + row, slot)),
                     load(kept, (left + row, slot + LANES)),

@@ -1,5 +1,6 @@
 """A numba type of eight floats, with arithmetic. It is plain LLVM IR, so any processor runs it."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from earmark.models.kernels.compiled import helper
+from earmark.models.kernels.compiled import helper, intrinsic
 
 LANES = 8
-VECTOR = ir.VectorType(ir.FloatType(), LANES)
-INT32 = ir.IntType(32)
+FLOAT, INT32 = ir.FloatType(), ir.IntType(32)
+VECTOR = ir.VectorType(FLOAT, LANES)
+ROUNDER = 1.5 * 2**23 + 127  # a float32 this large has no fraction, and 127 is the exponent's bias
 
 Vector = Any  # in annotations; it exists in compiled code only
 
@@ -127,6 +129,42 @@ def where_less(typing: Any, left: Any, right: Any, chosen: Any, otherwise: Any) 
         return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
 
     return vector(left, right, chosen, otherwise), emit
+
+
+def define_reduction(name: str, *start: ir.Value) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        kind = ir.FunctionType(FLOAT, [FLOAT] * len(start) + [VECTOR])
+        reduce = f"llvm.vector.reduce.{name}.v{LANES}f32"
+        function = cgutils.get_or_insert_function(builder.module, kind, reduce)
+        return builder.call(function, [*start, *values], fastmath=["reassoc"])
+
+    return intrinsic(lambda typing, lanes: (types.float32(vector), emit))
+
+
+lane_sum = define_reduction("fadd", FLOAT(0))
+lane_max = define_reduction("fmax")
+
+
+@intrinsic
+def power_of_two(typing: Any, biased: Any) -> Any:
+    """2ⁿ, from a float that holds n + 127 in its lowest bits."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        bits = ir.VectorType(INT32, LANES)
+        exponent = builder.shl(builder.bitcast(values[0], bits), bits([23] * LANES))
+        return builder.bitcast(exponent, VECTOR)
+
+    return vector(vector), emit
+
+
+@helper
+def exp(x: Vector) -> Vector:
+    """For x ≤ 0: 2ⁿ times the Taylor series at x - n ln 2. Below -88, zero."""
+    x = where_less(x, -88.0, -88.0, x)
+    biased = x * (1 / math.log(2)) + ROUNDER
+    r = x - (biased - ROUNDER) * math.log(2)
+    series = (((((r * (1 / 720) + 1 / 120) * r + 1 / 24) * r + 1 / 6) * r + 1 / 2) * r + 1) * r + 1
+    return power_of_two(biased) * series
 
 
 @helper
