@@ -46,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from earmark.corpus.text import count
     from earmark.jobs import atomic
     from earmark.phonetics.pseudowords import word_lists
 
@@ -66,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
     if args.output:
         # Without the byte-order mark, Excel garbles the IPA.
         atomic.write_text(args.output, "\ufeff" + sheet.getvalue())
-        print(f"Wrote {args.speakers} list{'s' * (args.speakers > 1)} to {args.output}")
+        print(f"Wrote {count(args.speakers, 'list')} to {args.output}")
     else:
         sys.stdout.write(sheet.getvalue())
 

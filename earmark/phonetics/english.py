@@ -11,7 +11,8 @@ from earmark.phonetics.rules import Rules
 # The first pattern that matches is taken. These only have to be near enough to align.
 _LETTER_TO_SOUND = Rules(
     {
-        r"(?<=[^aeiouy])e$(?<=...)|(?<=[aeiou])gh|^k(?=n)|^w(?=r)|(?P<twin>[^aeiouc])(?=(?P=twin))": "",
+        "(?<=[^aeiouy])e$(?<=...)|(?<=[aeiou])gh|^k(?=n)|^w(?=r)": "",
+        "(?P<twin>[^aeiouc])(?=(?P=twin))": "",
         "tion": "ʃ ʌ n",
         "t?ch": "tʃ",
         "sh": "ʃ",

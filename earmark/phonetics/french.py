@@ -26,6 +26,7 @@ _PLAIN = str.maketrans(
     dict(zip("àâäèêîôöùûÿæ", "aaaééioouuïé", strict=True)) | dict.fromkeys("'’‘ʼ`´", "")
 )
 _LETTERS = frozenset("abcdefghijklmnopqrstuvwxyzéëïüçœ")
+_NOT_PUNCTUATION = "#%&@"  # whatever Unicode says: "#N/A" is a spreadsheet's error, not "na"
 
 _VOWEL = "[aeiouyéëïüœə]"
 _CONSONANT = "[bcçdfghjklmnpqrstvwxz]"
@@ -40,18 +41,19 @@ _ILL = f"(?:ll(?:i{_SOUNDED})?|l{_END})"
 _RULES = {
     # Endings
     "^xx+$": "-",  # transcribers' mark for "not understood"
-    "^est$": "e | e s t",
+    "(?<=^[cns])est$|^est$": "e | e s t",
     "ə$": "ø | e",
     "əs$": "e | e s",
-    f"(?<={_VOWEL})e{_END}|(?<=gu)ë{_END}|(?<=ai)ent$": "-",
+    f"(?<={_VOWEL})e{_END}|(?<=ai)ent$": "-",
     f"e{_END}": "- | e? | ø?",
     f"(?<=^.)er{_END}": "e ʁ | e",
     f"er{_END}": "e | e ʁ",
-    f"(?<=[iyé])ent{_END}": "ɑ̃ | ɛ̃ | -?",
-    "(?<=u)ent$": "ɑ̃ | -?",
+    f"(?<=[iyé])ent{_END}": "ɑ̃ | ɛ̃ | -",
+    "(?<=u)ent$": "ɑ̃ | -",
     f"(?:(?<={_VOWEL})|(?<=[nmr]))t{_END}": "- | t",
     f"(?:(?<={_VOWEL})|(?<=[nmr]))d{_END}": "- | d",
     f"(?:(?<=ou)|(?<=m))p{_END}": "- | p",
+    f"(?:(?<=n)|(?<=oi))gt{_END}": "-",
     f"(?<=n)g{_END}": "- | g",
     f"(?<=n)c{_END}": "- | k",
     f"(?<={_VOWEL})x$": "- | k s | s?",
@@ -60,6 +62,7 @@ _RULES = {
     # Glides
     f"ai{_ILL}": "a j",
     f"(?:eu|œu?|oeu?|(?<=c)ue)i{_ILL}": "ø j",
+    f"(?<=[gq]u)ei{_ILL}": "e j | ø j",
     f"[eé]i{_ILL}": "e j",
     f"oui{_ILL}": "u j",
     "oill": "o j | w a l",
@@ -76,9 +79,7 @@ _RULES = {
     f"ou(?![yï]{_VOWEL}){_SOUNDED}": "w | u",
     f"(?<!{_CONSONANT})[yï]{_SOUNDED}": "j",
     f"i(?=[yï]{_VOWEL})": "i",
-    "ii+": "i | j i",
     f"[iyï]{_SOUNDED}": "j | i | i j",
-    "uu+": "y",
     f"u{_SOUNDED}": "ɥ | y",
     # Nasal vowels
     f"(?:[ae]i|[iyïu]){_N}|[ae]i{_M}": "ɛ̃",
@@ -95,12 +96,12 @@ _RULES = {
     "[aeé][iy]": "e",
     "o?eu|œu": "ø",
     "œ": "e | ø",
-    "ou+": "u",
-    "oo+": "o | u",
+    "ou": "u",
+    "oo": "o | u",
     "ee": "e | i",
     f"e(?=(?:ss|[cp]h|gn|[bcdfgkptv][lr]|(?!x){_CONSONANT}){_VOWEL})": "e | ø",
     "[eéë]": "e",
-    "a+": "a",
+    "a": "a",
     "[iyï]": "i",
     "o": "o",
     "[uü]": "y",
@@ -120,7 +121,8 @@ _RULES = {
     f"gni{_SOUNDED}": "ɲ | ɲ j",
     "gn": "ɲ | g n",
     f"n[iy](?!y){_SOUNDED}": "ɲ | n j | n i | n i j",
-    "gu(?=[eiyéə])": "g | g ɥ?",
+    f"guë{_END}": "g y",
+    f"gu(?=[eiéə]|y(?!{_VOWEL}))": "g | g ɥ?",
     "gu(?=[ao])": "g | g w | g y",
     f"[gj]e(?=[ao])|g(?={_FRONT})|j": "ʒ",
     f"(?<={_VOWEL})s(?={_VOWEL})": "z",
@@ -133,6 +135,16 @@ _RULES = {
     **{letter: letter for letter in "bdfglmnpstvz"},
 }
 
+# Common words that break the rules, respelt so that they follow them.
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in str.split(
+        "aout:out clef:clé corps:cor drap:dra eu:u examen:examin femme:fame fusil:fusi "
+        "galop:galo gentil:genti monsieur:mesieu oignon:ognon outil:outi pays:péhi persil:persi "
+        "porc:por second:segond sept:sette sirop:siro sourcil:sourci tabac:taba trop:tro"
+    )
+)
+
 
 def _parse(readings: str) -> Choice:
     return tuple(
@@ -144,6 +156,7 @@ def _parse(readings: str) -> Choice:
 _READER = Rules({pattern: _parse(readings) for pattern, readings in _RULES.items()})
 # The e of "le" or "des" is its word's only vowel, so it cannot be mute.
 _ONLY_E = re.compile(f"^({_CONSONANT}*(?:[gq]u)?)e(?={_END})")
+_DOUBLED_VOWEL = re.compile(r"([aiuy])(?=\1)|o(?=o[imnou])")
 
 
 def typed_words(text: str) -> list[str]:
@@ -154,7 +167,7 @@ def typed_words(text: str) -> list[str]:
         category = unicodedata.category(character)
         if character in _LETTERS:
             kept.append(character)
-        elif character.isspace() or category.startswith("P"):
+        elif character.isspace() or (category[0] == "P" and character not in _NOT_PUNCTUATION):
             kept.append(" ")
         elif category != "Cf":
             raise UserError(
@@ -166,7 +179,8 @@ def typed_words(text: str) -> list[str]:
 
 def choices(words: list[str]) -> list[Choice]:
     """The readings of each group of letters in some `typed_words`."""
-    return [choice for word in words for choice in _READER.apply(_ONLY_E.sub(r"\1ə", word))]
+    regular = (_DOUBLED_VOWEL.sub("", _IRREGULAR.get(word, word)) for word in words)
+    return [choice for word in regular for choice in _READER.apply(_ONLY_E.sub(r"\1ə", word))]
 
 
 def read(text: str) -> tuple[str, ...]:

@@ -28,8 +28,8 @@ _FIRST_VOWELS = 7 * ["a", "i", "u", "e"] + 6 * ["y", "o", "ɑ̃", "ɛ̃"]
 _SECOND_VOWELS = 8 * ["a", "i", "u"] + 7 * ["y", "o", "ɑ̃", "ɛ̃"]
 _DOUBLE_CLUSTER_WORDS = 6  # which leaves the paper's 26 words without a cluster
 
-# These read back by our rules, but a speaker would stumble, or say "poil" and "cuillère".
-_MISLEADING = re.compile("ii|oill|(?<![ogq])uill")
+# These read back by our rules, but a speaker would say them as in "poil", "orgueil", "cuillère".
+_MISLEADING = re.compile("oill|ueill|(?<![ogq])uill")
 _UNSUITABLE = Path(__file__).with_name("unsuitable.txt")
 _MOST_SWAPS = 20_000
 _CLASS_OF_SHAPE: dict[str, ClusterClass] = {
@@ -95,8 +95,8 @@ def _make_list(rng: random.Random, banned: set[tuple[str, ...]]) -> list[PseudoW
         slot, i, j = rng.choice(slots), rng.choice(faulty), rng.randrange(LIST_LENGTH)
         if is_vowel(slot[i]) or len(slot[i]) == len(slot[j]):  # a cluster stays a cluster
             slot[i], slot[j] = slot[j], slot[i]
-            if will_do(i) and will_do(j):
-                faulty = [k for k in faulty if k not in (i, j)]
+            if will_do(j):  # word i may have two faults, and so need a second swap
+                faulty = [k for k in faulty if not will_do(k)]
             else:
                 slot[i], slot[j] = slot[j], slot[i]
     raise UserError("The excluded words leave too few for a balanced list. Exclude fewer.")

@@ -6,13 +6,13 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-import soundfile
+from scipy.io import wavfile
 
 from earmark.errors import UserError
 from earmark.jobs import atomic
 from earmark.jobs.seeds import derive_seed
 from earmark.simulate import hypernasality, intelligibility
-from earmark.simulate.folder import SHEET, claim, seal
+from earmark.simulate.folder import SHEET, claim, finish
 from earmark.simulate.script import FRAME_MS, Segment, Word, schedule
 from earmark.simulate.synthesiser import SAMPLE_RATE, record
 
@@ -42,7 +42,7 @@ def simulate(
         for name, speaker in cast.items()
         for number, item in enumerate(speaker.items, 1)
     }
-    files = [_WORDS, _PHONES, _SEVERITIES, *(f"wav/{utt}.wav" for utt in takes), SHEET]
+    files = [_WORDS, _PHONES, _SEVERITIES, *(f"wav/{utt}.wav" for utt in takes)]
     claim(out, files)
 
     rows, word_lines, phone_lines = [], [], []
@@ -51,7 +51,7 @@ def simulate(
         rng = np.random.default_rng(derive_seed(seed, kind, utt))
         segments = schedule(item.words, voice, rng)
         with atomic.replacing(out / f"wav/{utt}.wav") as draft:
-            soundfile.write(draft, record(segments, voice, rng), SAMPLE_RATE, "PCM_16")
+            wavfile.write(draft, SAMPLE_RATE, record(segments, voice, rng))
         word_lines += _word_lines(utt, segments, item.words)
         phone_lines += [_ctm_line(utt, s.start, s.end, s.phone) for s in segments]
         group = "control" if cast[name].control else "patient"
@@ -69,8 +69,7 @@ def simulate(
     writer = csv.DictWriter(sheet, list(rows[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
-    atomic.write_text(out / SHEET, sheet.getvalue())
-    seal(out, files)
+    finish(out, files, sheet.getvalue())
     return out / SHEET
 
 

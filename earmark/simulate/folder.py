@@ -32,8 +32,11 @@ def claim(out: Path, files: list[str]) -> None:
     _write_marker(out, dict.fromkeys(files, _UNFINISHED))
 
 
-def seal(out: Path, files: list[str]) -> None:
-    _write_marker(out, {file: _hash(out / file) for file in files})
+def finish(out: Path, files: list[str], sheet: str) -> None:
+    """Write the sheet last, so that a folder with a sheet is a whole corpus."""
+    digests = {file: _hash((out / file).read_bytes()) for file in files}
+    _write_marker(out, digests | {SHEET: _hash(sheet.encode())})
+    atomic.write_text(out / SHEET, sheet)
 
 
 def _own_files(out: Path) -> set[str]:
@@ -44,9 +47,9 @@ def _own_files(out: Path) -> set[str]:
     ours = {MARKER}
     for line in lines[1:]:
         digest, _, file = line.partition(" ")
-        inside = (out / file).is_file() and (out / file).resolve().is_relative_to(out.resolve())
-        # An interrupted run wrote no sheet, so one that is there now is somebody else's.
-        if inside and (file != SHEET if digest == _UNFINISHED else digest == _hash(out / file)):
+        path = out / file
+        inside = path.is_file() and path.resolve().is_relative_to(out.resolve())
+        if inside and digest in (_UNFINISHED, _hash(path.read_bytes())):
             ours.add(file)
     return ours
 
@@ -56,5 +59,5 @@ def _write_marker(out: Path, digests: dict[str, str]) -> None:
     atomic.write_text(out / MARKER, "\n".join(lines) + "\n")
 
 
-def _hash(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -16,7 +16,7 @@ from earmark.simulate.voices import draw_voices
 SPEAKERS, ITEMS = 38, 20
 _CONTROL_SHARE = 10 / 38
 _RATERS = 5
-_RATER_BIAS, _RATER_NOISE = 0.2, 0.6  # deviations, which put pairwise agreement near 0.8
+_RATER_BIAS, _RATER_NOISE = 0.2, 0.64  # deviations, which put pairwise agreement near 0.8
 # Coupling to the nose at severities 0 (normal), 1 (borderline), 2 (mild), 3 (moderate), 4 (severe).
 _COUPLING = {
     "high vowel": (0, 0.2, 0.5, 0.7, 0.9),

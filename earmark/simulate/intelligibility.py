@@ -18,7 +18,7 @@ from earmark.simulate.voices import draw_voices
 SPEAKERS, ITEMS = 36, LIST_LENGTH
 _CONTROL_SHARE = 40 / 126
 # The chances, for an average consonant at severity 1. Vowels suffer less, and clusters more.
-_DISTORT, _SUBSTITUTE, _DROP = 0.8, 0.35, 0.25
+_DISTORT, _SUBSTITUTE, _DROP = 0.85, 0.55, 0.42
 _VOWEL_RISK, _CLUSTER_RISK = 0.6, 1.3
 
 

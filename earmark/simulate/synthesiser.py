@@ -24,7 +24,7 @@ _REVERBERATION_S = 0.25
 
 
 def record(segments: list[Segment], voice: Voice, rng: np.random.Generator) -> np.ndarray:
-    """The utterance as this speaker's microphone hears it, with full scale at 1."""
+    """The utterance as this speaker's microphone hears it, in 16-bit samples."""
     speech = _speak(segments, voice, rng)
     time = np.arange(round(0.6 * _REVERBERATION_S * SAMPLE_RATE)) / SAMPLE_RATE
     response = rng.standard_normal(len(time)) * 10 ** (-3 * time / _REVERBERATION_S)
@@ -36,7 +36,7 @@ def record(segments: list[Segment], voice: Voice, rng: np.random.Generator) -> n
     noise = lfilter([1, -0.4], [1, -voice.rumble], rng.standard_normal(len(heard)))
     noise *= _amplitude(-voice.snr_db) / _rms(noise)
     audio = (heard + noise) * _amplitude(voice.level_db + rng.normal(0, 1.5))
-    return audio / max(1.0, np.abs(audio).max() / 0.99)
+    return np.rint(32767 * audio / max(1.0, np.abs(audio).max() / 0.99)).astype(np.int16)
 
 
 def _speak(segments: list[Segment], voice: Voice, rng: np.random.Generator) -> np.ndarray:
@@ -111,7 +111,7 @@ def _cascade(source: np.ndarray, zeros: np.ndarray, poles: np.ndarray) -> np.nda
         for k in range(poles.shape[1]):
             b = poles[now, k, 0] + share * (poles[then, k, 0] - poles[now, k, 0])
             c = poles[now, k, 1] + share * (poles[then, k, 1] - poles[now, k, 1])
-            x = (1 - b - c) * x + b * outputs[k, 0] + c * outputs[k, 1]
+            x = b * outputs[k, 0] + c * outputs[k, 1] + (1 - b - c) * x
             outputs[k, 1], outputs[k, 0] = outputs[k, 0], x
         output[n] = x
     return output
@@ -132,8 +132,9 @@ def _frication(segment: Segment, sound: Sound, rng: np.random.Generator) -> np.n
 
 
 def _per_sample(track: np.ndarray) -> np.ndarray:
-    centres = (np.arange(len(track)) + 0.5) * HOP
-    return np.interp(np.arange(len(track) * HOP), centres, track)
+    """Straight lines between the frames' edges, where the value is the mean of the two frames."""
+    edges = np.concatenate([track[:1], (track[:-1] + track[1:]) / 2, track[-1:]])
+    return (edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(HOP) / HOP)).ravel()
 
 
 def _amplitude(decibels: float) -> float:
