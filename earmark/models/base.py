@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from earmark.models.ragged import Batch, Ragged
 
 # Frames that go through a network at once. Training keeps up to 20 kB for each.
-FRAME_CAP = 16_000
+FRAME_CAP = 13_000
 
 Item = TypeVar("Item")
 

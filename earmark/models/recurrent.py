@@ -16,9 +16,9 @@ class Bidirectional(nn.Module):
         self.rnn = kind(inputs, cells, bidirectional=True)
 
     def forward(self, frames: Ragged) -> Ragged:
-        x, keep = frames.values, torch.is_grad_enabled()
+        x, learn = frames.values, torch.is_grad_enabled()
         if (fused := kernels_for(x)) and self.rnn.hidden_size >= fused.FEWEST_CELLS:
-            states = fused.Recurrence.apply(x, frames.bounds(), keep, *self.rnn.parameters())
+            states = fused.Recurrence.apply(x, frames.bounds(), learn, *self.rnn.parameters())
             return frames.holding(states)
         return frames.holding(self.reference(frames))
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import torch
 
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def training_device() -> torch.device:
@@ -35,8 +35,11 @@ def steady_arithmetic() -> Iterator[None]:
 
 
 def reuse_freed_memory() -> None:
-    """Stop glibc from handing large blocks back, only to fault them in again for the next batch."""
+    """Stop glibc from handing large blocks back, only to fault them in again for the next batch.
+
+    No tensor of a frame-capped piece reaches 32 MiB. Those of a longer passage are handed back.
+    """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(M_TRIM_THRESHOLD, 1 << 30)

@@ -44,6 +44,12 @@ def test_weights_of_another_network_are_refused():
         load_weights(build_network("ffdnn", 39, seed=0), {"w": np.zeros(3)})
 
 
+@pytest.mark.parametrize("name", SCORERS)
+def test_features_of_another_width_are_refused(name):
+    with pytest.raises(ValueError, match=r"\[rows, 40\], not torch.float32 \[\d+, 39\]"):
+        predict(build_network(name, 40, seed=0), [matrices(5)])
+
+
 def test_an_empty_matrix_is_refused():
     with pytest.raises(ValueError, match="empty"):
         predict(build_network("blstm_mean", 39, seed=0), [matrices(0)])

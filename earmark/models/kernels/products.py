@@ -114,6 +114,7 @@ def emit_tile(builder: ir.IRBuilder, shape: tuple[int, int], depth: ir.Value, *p
         for j in columns[::2]:
             emit_prefetch(builder, out(i, j))
     with cgutils.for_range(builder, depth) as loop:
+        emit_prefetch(builder, left(len(rows), loop.index))  # for the next tile
         b = {j: builder.load(wide(panel(loop.index, j)), align=4) for j in columns}
         for i in rows:
             a = emit_broadcast(builder, builder.load(left(i, loop.index)))

@@ -27,7 +27,7 @@ from earmark.models.kernels.products import (
 from earmark.models.kernels.vectors import LANES, load, prefetch, store
 
 KEPT = 5 * LANES  # floats kept for each frame and group: the cell's four vectors and its old memory
-BACKLOG = 168  # frames whose gate gradients are turned into weight gradients together
+BACKLOG = 72  # frames whose gate gradients are turned into weight gradients together
 
 
 def kept_per_frame(cells: int) -> int:
@@ -50,10 +50,10 @@ def prefetch_row(matrix: np.ndarray, row: int, first: int, n: int) -> None:
 
 @kernel
 def run_forward(
-    x: np.ndarray,  # [frames, inputs]
     weights: tuple,  # torch's weight_ih, weight_hh, bias_ih and bias_hh
     order: tuple,  # from `walk`
     direction: int,
+    x: np.ndarray,  # [frames, inputs]
     states: np.ndarray,  # out: this direction's half of [frames, 2 * cells]
     kept: np.ndarray,  # out: [frames, groups * KEPT] in the order of steps, or no rows
 ) -> None:
@@ -101,10 +101,10 @@ def run_forward(
 
 @kernel
 def run_backward(
-    x: np.ndarray,
     weights: tuple,
     order: tuple,
     direction: int,
+    x: np.ndarray,
     states: np.ndarray,
     kept: np.ndarray,
     d_states: np.ndarray,
