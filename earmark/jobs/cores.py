@@ -8,3 +8,7 @@ def available_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     allocated = os.environ.get("SLURM_CPUS_ON_NODE")
     return min(cores or 1, int(allocated)) if allocated else cores or 1
+
+
+def print_cores() -> None:
+    print(available_cores())

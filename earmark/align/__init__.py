@@ -1,0 +1,1 @@
+"""Monophone HMMs, their graphs and searches, CTMs and TextGrids."""

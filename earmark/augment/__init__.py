@@ -1,0 +1,1 @@
+"""The 26 copies of each utterance."""

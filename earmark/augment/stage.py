@@ -1,0 +1,110 @@
+"""Stage 2: list each original and its copies, as Kaldi tables and lazy lhotse cuts."""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from earmark.augment.copies import Copy
+from earmark.augment.noise import noise_files, recorded_bank
+from earmark.augment.plan import NOISE_BANK, Original, Plan
+from earmark.config import Config
+from earmark.corpus import manifests
+from earmark.corpus.ctm import Token, read_ctm
+from earmark.corpus.datadir import read_corpus
+from earmark.corpus.tables import write_speakers, write_table
+from earmark.corpus.text import count
+from earmark.corpus.utterance import RATE, Utterance
+from earmark.jobs.outputs import Output, stamped
+from earmark.jobs.stamps import Freshness
+
+
+def augment(config: Config, data: Path, alignments: Path, out: Path) -> None:
+    settings, output = config.augment, Output(out)
+    noise = noise_files(settings.noise) if settings.enabled and settings.noise else []
+    inputs = stamped((data, 0), (alignments, 1)) if settings.enabled else stamped((data, 0))
+    freshness = Freshness(config.settings())
+    draft = output.begin(
+        output.stamp(2, config.settings("augment", "seed"), freshness, inputs, noise)
+    )
+    if noise:
+        np.save(draft / NOISE_BANK, recorded_bank(noise))
+
+    utterances = read_corpus(data)
+    words = read_ctm(alignments / "words.ctm") if settings.enabled else {}
+    originals = {
+        u.id: Original(
+            os.path.relpath(u.audio, out),
+            u.num_samples,
+            [
+                min(round(t * RATE), u.num_samples)
+                for w in words.get(u.id, [])
+                for t in (w.start, w.end)
+            ],
+        )
+        for u in utterances
+    }
+    plan = Plan(out, settings, config.seed, originals)
+    plan.write(draft)
+
+    render = shlex.join([sys.executable, "-m", "earmark", "render", str(out.absolute())])
+    speakers: dict[str, str] = {}
+    tables: dict[str, dict[str, object]] = {
+        name: {} for name in ("wav.scp", "text", "utt2dur", "utt2uniq", "utt2warp", "utt2score")
+    }
+
+    def cuts() -> Iterator[manifests.Manifest]:
+        for u in utterances:
+            for copy in [Copy(""), *plan.copies(u.id)]:
+                key = f"{u.id}-{copy.name}" if copy.name else u.id
+                cut = _cut(key, u, copy, words.get(u.id, []), originals[u.id].words)
+                speakers[key] = u.speaker
+                rendered = "transforms" in cut["recording"]
+                tables["wav.scp"][key] = f"{render} {key} |" if rendered else u.audio
+                tables["text"][key] = u.text
+                tables["utt2dur"][key] = cut["duration"]
+                tables["utt2uniq"][key] = u.id
+                tables["utt2warp"][key] = copy.warp
+                if u.ratings:
+                    tables["utt2score"][key] = f"{u.score:.10g}"
+                yield cut
+
+    manifests.write_jsonl(draft / manifests.CUTS, cuts())
+    write_speakers(draft, speakers)
+    for name, table in tables.items():
+        write_table(draft / name, table)
+    shutil.copyfile(data / "spk2fold", draft / "spk2fold")
+    each = len(speakers) // len(utterances) - 1
+    output.commit(copies=each)
+    print(f"{out}: {count(len(utterances), 'utterance')}, with {each} copies of each")
+
+
+def _cut(
+    key: str, utterance: Utterance, copy: Copy, words: list[Token], word_edges: list[int]
+) -> manifests.Manifest:
+    num_samples = copy.num_samples(utterance.num_samples)
+    recording = manifests.recording_manifest(key, utterance.audio, num_samples)
+    if copy.noise or copy.factors:
+        recording["transforms"] = [{"name": "EarmarkCopy", "kwargs": {"copy": vars(copy)}}]
+    supervision = manifests.supervision_manifest(key, utterance, num_samples)
+    edges = [round(edge) for edge in copy.follow(word_edges)]
+    supervision["alignment"] = {
+        "word": [
+            [word.label, start / RATE, (end - start) / RATE, None]
+            for word, start, end in zip(words, edges[::2], edges[1::2], strict=True)
+        ]
+    }
+    return {
+        "id": key,
+        "start": 0,
+        "duration": num_samples / RATE,
+        "channel": 0,
+        "supervisions": [supervision],
+        "recording": recording,
+        "custom": {"warp": copy.warp},
+        "type": "MonoCut",
+    }

@@ -1,0 +1,56 @@
+"""Do one piece of a stage's work. For the scripts in steps/, not for use by hand."""
+
+import argparse
+import inspect
+from pathlib import Path
+from pkgutil import resolve_name
+
+STEPS = {
+    "configure": "earmark.cli.configure:configure",
+    "cores": "earmark.jobs.cores:print_cores",
+    "add_extra": "earmark.jobs.extras:add_extra",
+    "download_speechocean762": "earmark.corpus.speechocean762:download",
+    "prepare": "earmark.corpus.prepare:prepare",
+    "align_begin": "earmark.align.stage:begin",
+    "align_train": "earmark.align.jobs:train",
+    "align_shard": "earmark.align.jobs:align_shard",
+    "align_merge": "earmark.align.stage:merge",
+    "augment": "earmark.augment.stage:augment",
+    "features_list": "earmark.systems.queue:print_feature_kinds",
+    "features_begin": "earmark.features.extract:begin",
+    "features_shard": "earmark.features.extract:extract_shard",
+    "features_merge": "earmark.features.extract:merge",
+    "train_begin": "earmark.systems.queue:open_training",
+    "fits_phase": "earmark.systems.queue:start_phase",
+    "fits_job": "earmark.systems.training:run_job",
+    "fits_end": "earmark.systems.queue:close",
+    "score": "earmark.evaluate.stage:score",
+}
+RESOLVED_CONFIG = Path("exp/config.yaml")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", default="", help=f"default: {RESOLVED_CONFIG}, if it exists")
+    parser.add_argument("name", choices=STEPS, metavar="STEP")
+    parser.add_argument("words", nargs=argparse.REMAINDER, help="its function's arguments")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Each word is converted by its parameter's annotation; `config` comes from the file."""
+    function, words = resolve_name(STEPS[args.name]), iter(args.words)
+    values = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name == "config":
+            values.append(_config(args.config))
+        elif parameter.kind is not parameter.VAR_POSITIONAL:
+            values.append(parameter.annotation(next(words)))
+    function(*values, *words)
+
+
+def _config(path: str) -> object:
+    from earmark.config import Config
+    from earmark.config_files import read_config
+
+    return (
+        read_config(Path(path or RESOLVED_CONFIG)) if path or RESOLVED_CONFIG.exists() else Config()
+    )

@@ -1,0 +1,186 @@
+"""Every setting, with its default. docs/config.md says which ones the papers state."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from earmark.config_base import Section, UserPath
+from earmark.config_pretrained import Encoder, Fusion, Gop, Nasality
+
+Dropout = Annotated[float, Field(ge=0, lt=1)]
+Factor = Annotated[float, Field(ge=0.5, le=2)]
+Warp = Annotated[float, Field(ge=0.8, le=1.25)]
+SpectralKind = Literal["mfcc", "fbank"]
+
+
+class Scale(Section):
+    name: str = "score"
+    low: float = 0
+    high: float = 4
+    higher_is_better: bool = False
+    ordinal: bool = False
+
+    @model_validator(mode="after")
+    def _ascends(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be below high")
+        return self
+
+
+class Align(Section):
+    words: UserPath | None = None  # a CTM, or a folder of TextGrids
+    phones: UserPath | None = None  # a CTM
+    times_from: Literal["auto", "utterance", "recording"] = "auto"
+
+
+class Hmm(Section):
+    iterations: PositiveInt = 12
+    gaussians: PositiveInt = 8
+    training_minutes: PositiveFloat = 20
+
+
+class Augment(Section):
+    enabled: bool = True
+    noise: UserPath | None = None
+    snrs_db: tuple[float, ...] = (10, 15, 20)
+    speeds: tuple[Factor, ...] = (0.8, 0.85, 0.9, 0.95, 1.05, 1.1, 1.15, 1.2)
+    warps: tuple[Warp, ...] = (0.9, 0.95, 1.05, 1.1)
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if any(len(set(each)) < len(each) for each in (self.snrs_db, self.speeds, self.warps)):
+            raise ValueError("a value is listed twice")
+        return self
+
+
+class Fbank(Section):
+    frame_length_ms: Annotated[int, Field(ge=17, le=32)] = 25  # all pad to a 512-point FFT
+    mel_bins: Annotated[int, Field(ge=13, le=80)] = 40
+
+
+class Mfcc(Fbank):
+    frame_length_ms: Annotated[int, Field(ge=17, le=32)] = 20
+    mel_bins: Annotated[int, Field(ge=13, le=80)] = 23
+
+
+class Training(Section):
+    """The `train` section, which each network's own section inherits from and may override."""
+
+    features: SpectralKind = "mfcc"
+    epochs: PositiveInt = 20
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 0.001
+    final_learning_rate: PositiveFloat | None = None
+    decay_epochs: PositiveInt = 50
+    decay_power: PositiveFloat = 0.9
+    versions: Literal["original", "draw", "all"] = "draw"
+
+
+class Ffdnn(Training):
+    width: PositiveInt = 512
+    dropout: Dropout = 0.5
+
+
+class Blstm(Training):
+    cells: PositiveInt = 128
+    dropout: Dropout = 0.5
+
+
+class Bigru(Training):
+    cells: PositiveInt = 100
+    layers: PositiveInt = 3
+    dropout: Dropout = 0.0
+
+
+class Xvector(Training):
+    embeddings: UserPath | None = None  # spk_xvector.scp
+    width: PositiveInt = 128
+    embedding_dim: PositiveInt = 128
+    head_epochs: PositiveInt = 150
+
+
+class Studies(Section):
+    """Extra fits that answer how many speakers to rate, and what the copies add."""
+
+    speaker_counts: tuple[Annotated[int, Field(ge=3)], ...] = ()
+    speaker_count_systems: tuple[str, ...] = ()
+    copies_systems: tuple[str, ...] = ()
+    test_noise: UserPath | None = None
+    test_snr_db: float = 10
+
+
+class Scoring(Section):
+    resamples: Annotated[int, Field(ge=200)] = 2000
+    adult_age: PositiveFloat = 18
+    audit: bool = True
+
+
+class Pack(Section):
+    system: str | None = None
+
+
+class Config(Section):
+    corpus: UserPath | None = None
+    systems: Annotated[tuple[str, ...], Field(min_length=1)] = ("blstm_attention",)
+    folds: Annotated[int, Field(ge=2)] | Literal["loso"] = 5
+    seed: NonNegativeInt = 0
+    scale: Scale = Scale()
+    language: str = "en"
+    lexicon: UserPath | None = None
+    ppd_costs: UserPath | None = None
+
+    align: Align = Align()
+    hmm: Hmm = Hmm()
+    augment: Augment = Augment()
+    mfcc: Mfcc = Mfcc()
+    fbank: Fbank = Fbank()
+    train: Training = Training()
+    studies: Studies = Studies()
+    score: Scoring = Scoring()
+    pack: Pack = Pack()
+
+    ffdnn: Ffdnn = Ffdnn()
+    blstm_framewise: Blstm = Blstm()
+    blstm_final: Blstm = Blstm()
+    blstm_mean: Blstm = Blstm()
+    blstm_attention: Blstm = Blstm()
+    blstm_hierarchical: Blstm = Blstm()
+    bigru_attention: Bigru = Bigru()
+    xvector: Xvector = Xvector()
+    encoder: Encoder = Encoder()
+    gop: Gop = Gop()
+    nasality: Nasality = Nasality()
+    fusion: Fusion = Fusion()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit_training(cls, given: dict[str, Any]) -> dict[str, Any]:
+        shared = given.get("train", {})
+        return given | {
+            name: shared | own
+            for name in cls.networks()
+            if isinstance(shared, dict) and isinstance(own := given.get(name, {}), dict)
+        }
+
+    @classmethod
+    def networks(cls) -> list[str]:
+        fields = cls.model_fields.items()
+        return [n for n, field in fields if isinstance(field.default, Training) and n != "train"]
+
+    def settings(self, *keys: str) -> dict[str, Any]:
+        """Values by dotted name, for stamps: those under the given keys, or else all."""
+        flat = dict(_flatten(self.model_dump(mode="json")))
+        return {
+            name: value
+            for name, value in flat.items()
+            if not keys or any(f"{name}.".startswith(f"{key}.") for key in keys)
+        }
+
+
+def _flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,152 @@
+"""Decoding whatever users bring to 16 kHz."""
+
+import io
+import struct
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+import numpy as np
+import soxr
+
+from earmark.corpus.utterance import RATE
+from earmark.errors import UserError
+
+MAX_UTTERANCE_S = 10 * 60
+MAX_RECORDING_S = 4 * 3600
+_UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs that write to a pipe put in a WAV header
+_BLOCK = 1 << 16
+
+
+@dataclass(frozen=True)
+class Pipe:
+    """A command from a wav.scp, and the folder that its relative paths count from."""
+
+    command: str
+    directory: Path
+
+    def __str__(self) -> str:
+        return f"`{self.command}`"
+
+
+@dataclass(frozen=True)
+class Decoded:
+    channels: np.ndarray  # [channels, samples] at 16 kHz, with full scale at 1
+    source_rate: int
+
+
+def decode(source: Path | Pipe, max_seconds: float = MAX_RECORDING_S) -> Decoded:
+    try:
+        with _open(source) as file:
+            _check_wav_size(file)
+            return _decode(file, max_seconds)
+    except UserError as error:
+        raise UserError(f"{source} {error}") from None
+    except FileNotFoundError:
+        raise UserError(f"{source} does not exist. Correct the path.") from None
+    except (av.FFmpegError, OSError) as error:
+        raise UserError(
+            f"{source} cannot be read as audio ({error.strerror}). Export it again, as WAV or FLAC."
+        ) from None
+
+
+def _open(source: Path | Pipe) -> BinaryIO:
+    if isinstance(source, Path):
+        return source.open("rb")
+    result = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", source.command],
+        cwd=source.directory,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    if result.returncode:
+        said = " ".join(result.stderr.decode(errors="replace").split())[-200:]
+        raise UserError(
+            f"failed with status {result.returncode}{f' ({said})' if said else ''}."
+            " Mend the command."
+        )
+    return io.BytesIO(result.stdout)
+
+
+def _check_wav_size(file: BinaryIO) -> None:
+    """FFmpeg reads a WAV that was cut short without complaint."""
+    size = file.seek(0, io.SEEK_END)
+    if size == 0:
+        raise UserError("is empty. Export it again, or remove its row.")
+    file.seek(0)
+    if file.read(12)[:4] == b"RIFF":
+        while len(header := file.read(8)) == 8:
+            chunk, length = struct.unpack("<4sI", header)
+            if chunk == b"data":
+                if size - file.tell() < length - 1 and length < _UNKNOWN_SIZE:
+                    raise _cut_short((size - file.tell()) / length)
+                break
+            file.seek(length + length % 2, io.SEEK_CUR)
+    file.seek(0)
+
+
+def _cut_short(share: float) -> UserError:
+    return UserError(f"is cut short: it has {share:.0%} of its samples. Copy it again.")
+
+
+def _too_long(max_seconds: float) -> UserError:
+    return UserError(
+        f"is longer than the limit of {max_seconds / 60:g} minutes."
+        " Split it, or mark shorter stretches with start and end."
+    )
+
+
+def _decode(file: BinaryIO, max_seconds: float) -> Decoded:
+    # With no protocol allowed, a playlist posing as audio cannot make FFmpeg open anything else.
+    options = {"protocol_whitelist": "none"}
+    with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+        if not container.streams.audio:
+            raise UserError("has no sound track. Correct the path.")
+        stream = container.streams.audio[0]
+        promised = 0.0
+        if stream.duration and stream.time_base and container.format.name != "wav":
+            promised = float(stream.duration * stream.time_base)
+        if promised > 1.1 * max_seconds:
+            raise _too_long(max_seconds)
+
+        pieces, resampler, rate, seconds = [], None, 0, 0.0
+        for block, rate in _blocks(container, stream):
+            if (seconds := seconds + len(block) / rate) > max_seconds + 0.1:
+                raise _too_long(max_seconds)
+            if not np.isfinite(block).all():
+                raise UserError("has samples that are NaN or infinite. Export it again.")
+            if rate != RATE:
+                resampler = resampler or soxr.ResampleStream(rate, RATE, block.shape[1])
+                block = resampler.resample_chunk(np.ascontiguousarray(block))
+            pieces.append(block)
+        if not pieces:
+            raise UserError("has no samples. Export it again, or remove its row.")
+        if resampler:
+            pieces.append(resampler.resample_chunk(pieces[0][:0].copy(), last=True))
+        # MP3 and ADTS lengths may be guesses from the bit rate; other headers count samples.
+        if container.format.name not in ("mp3", "aac") and seconds < promised - 0.2:
+            raise _cut_short(seconds / promised)
+    return Decoded(np.concatenate(pieces).T, rate)
+
+
+def _blocks(
+    container: "av.container.InputContainer", stream: av.AudioStream
+) -> Iterator[tuple[np.ndarray, int]]:
+    """[samples, channels] floats, with their rate."""
+    to_float = av.AudioResampler(format="flt", frame_size=_BLOCK)
+    try:
+        for frame in container.decode(stream):
+            frame.pts = None
+            yield from map(_samples, to_float.resample(frame))
+    except ValueError as error:
+        if isinstance(error, av.FFmpegError):
+            raise
+        raise UserError("changes its rate or channels midway. Export it again.") from None
+    yield from map(_samples, to_float.resample(None))
+
+
+def _samples(frame: av.AudioFrame) -> tuple[np.ndarray, int]:
+    return frame.to_ndarray().reshape(frame.samples, -1), frame.sample_rate

@@ -1,0 +1,48 @@
+"""CTM files: `utt channel start duration token`, in seconds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from earmark.corpus.text import read_text
+from earmark.errors import Problems
+from earmark.jobs.atomic import write_text
+
+
+class Token(NamedTuple):
+    start: float
+    end: float
+    label: str
+    place: str = ""  # file and line
+
+
+def read_ctm(path: Path) -> dict[str, list[Token]]:
+    tokens, problems = defaultdict(list), Problems()
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if not (fields := line.split()) or line.startswith(";;"):
+            continue
+        try:
+            start, duration = float(fields[2]), float(fields[3])
+            if not math.isfinite(start + duration):
+                raise ValueError
+        except (ValueError, IndexError):
+            problems.add(
+                f"{path}:{number}", "expected `id channel start duration token`, in seconds."
+            )
+            continue
+        label = fields[4] if len(fields) > 4 else ""
+        tokens[fields[0]].append(Token(start, start + duration, label, f"{path}:{number}"))
+    problems.raise_if_any()
+    return dict(tokens)
+
+
+def write_ctm(path: Path, tokens: Mapping[str, list[Token]]) -> None:
+    lines = (
+        f"{id} 1 {token.start:.3f} {round(token.end, 3) - round(token.start, 3):.3f}"
+        f" {'_'.join(token.label.split())}\n"
+        for id in sorted(tokens)
+        for token in tokens[id]
+    )
+    write_text(path, "".join(lines))

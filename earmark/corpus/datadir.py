@@ -1,0 +1,40 @@
+"""The prepared corpus on disk: Kaldi tables beside lhotse manifests."""
+
+from pathlib import Path
+
+from earmark.corpus import manifests
+from earmark.corpus.tables import read_table, write_speakers, write_table
+from earmark.corpus.utterance import Utterance
+from earmark.errors import UserError
+
+
+def write_corpus(directory: Path, utterances: list[Utterance]) -> None:
+    write_table(directory / "wav.scp", {u.id: u.audio for u in utterances})
+    write_speakers(directory, {u.id: u.speaker for u in utterances})
+    write_table(directory / "text", {u.id: u.text for u in utterances})
+    write_table(directory / "utt2dur", {u.id: u.duration for u in utterances})
+    write_table(directory / "utt2score", {u.id: f"{u.score:.10g}" for u in utterances if u.ratings})
+    write_table(directory / "spk2fold", {u.speaker: u.fold for u in utterances})
+    manifests.write_jsonl(
+        directory / manifests.RECORDINGS,
+        (manifests.recording_manifest(u.id, u.audio, u.num_samples) for u in utterances),
+    )
+    supervisions = map(manifests.full_supervision, utterances)
+    manifests.write_jsonl(directory / manifests.SUPERVISIONS, supervisions)
+
+
+def read_corpus(directory: Path) -> list[Utterance]:
+    """The utterances of a directory from stage 0, or of a subset of one, sorted by id."""
+    if not all((directory / name).is_file() for name in (manifests.SUPERVISIONS, "spk2fold")):
+        raise UserError(f"{directory} is not a prepared corpus. Make one with steps/prepare.sh.")
+    audio, folds = read_table(directory / "wav.scp"), read_table(directory / "spk2fold")
+    own_audio = directory.absolute() / "wav"
+    has_own_audio = own_audio.is_dir()  # then it is the right audio, even after a move or a copy
+    return [
+        manifests.utterance_from(
+            entry,
+            own_audio / f"{entry['id']}.wav" if has_own_audio else Path(audio[entry["id"]]),
+            int(folds[entry["speaker"]]),
+        )
+        for _, entry in manifests.read_jsonl(directory / manifests.SUPERVISIONS)
+    ]

@@ -1,0 +1,107 @@
+"""Giving a row's cells their meaning, whatever format they came from."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from earmark.corpus.audio import Pipe
+from earmark.corpus.rows import Row
+from earmark.errors import Problems, UserError
+
+MISSING = ("", "na", "n/a", "#n/a")
+_KNOWN = {"utt", "speaker", "text", "start", "end", "channel", "group", "split", "visit"}
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
+
+
+@dataclass
+class Entry:
+    """An utterance as the user listed it, before its audio is read."""
+
+    row: Row
+    audio: Path | Pipe
+    start: float
+    end: float | None
+    channel: int | None
+
+    @property
+    def speaker(self) -> str:
+        return self.row.get("speaker")
+
+    @property
+    def recording(self) -> str:
+        return self.row.recording or (self.audio.stem if isinstance(self.audio, Path) else "")
+
+    @property
+    def split(self) -> str:
+        return self.row.get("split").casefold()
+
+    @property
+    def simulated(self) -> bool:
+        return self.row.get("simulated").casefold() in ("yes", "true", "1")
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return {
+            column: cell
+            for column, cell in self.row.cells.items()
+            if cell and column not in (*_KNOWN, "simulated") and not is_rating(column)
+        }
+
+
+def is_rating(column: str) -> bool:
+    return re.fullmatch(r"(score|heard)(_.+|\d+)?", column) is not None
+
+
+def parse_number(cell: str) -> float | None:
+    """With a decimal point or a decimal comma."""
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def read_entries(rows: list[Row], problems: Problems) -> list[Entry]:
+    """The rows whose audio can be looked for. Faults go to `problems`."""
+    times = [row.get(column) for row in rows for column in ("start", "end")]
+    decimal_marks = {mark for cell in times for mark in ".," if mark in cell}
+    entries, seen = [], {}
+    for row in rows:
+        if not row.get("speaker"):
+            problems.add(row.place_of("speaker"), "speaker is empty. Name one on every row.")
+        if row.get("split").casefold() not in ("", "train", "test"):
+            problems.add(
+                row.place_of("split"), f'split is "{row.get("split")}". Use train or test.'
+            )
+        if (utt := row.get("utt")) and seen.setdefault(utt, row) is not row:
+            problems.add(row.place, f"the id {utt} is already at {seen[utt].place}. Rename one.")
+        try:
+            if row.audio is None:
+                raise UserError("audio is empty. Give the recording's path, or remove the row.")
+            start, end = (_seconds(row, column, decimal_marks) for column in ("start", "end"))
+            if end is not None and end <= (start or 0):
+                raise UserError(f"end is {end:g} s, which is not after the start. Correct it.")
+            entries.append(Entry(row, row.audio, start or 0.0, end, _channel(row)))
+        except UserError as error:
+            problems.add(row.place, error)
+    return entries
+
+
+def _seconds(row: Row, column: str, decimal_marks: set[str]) -> float | None:
+    if (cell := row.get(column)).casefold() in MISSING:
+        return None
+    seconds = parse_number(cell)
+    if seconds is None or seconds < 0:
+        raise UserError(f'{column} is "{cell}", not a time. Use seconds, as in 12.5.')
+    if len(decimal_marks) > 1 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+        raise UserError(
+            f'{column} is "{cell}", in a sheet whose times have both points and commas, so it may'
+            " mean thousands. Use one decimal mark, and no thousands separator."
+        )
+    return seconds
+
+
+def _channel(row: Row) -> int | None:
+    if (cell := row.get("channel")).casefold() in MISSING:
+        return None
+    channel = parse_number(cell)
+    if channel is None or channel < 0 or not channel.is_integer():
+        raise UserError(f'channel is "{cell}". Use 0 for the first, 1 for the second, and so on.')
+    return int(channel)

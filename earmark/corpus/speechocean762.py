@@ -1,0 +1,77 @@
+"""speechocean762 (Zhang et al. 2021; OpenSLR 101): English sentences, each rated by five experts."""
+
+import json
+import shutil
+import tarfile
+import urllib.request
+from http.client import HTTPException
+from pathlib import Path
+
+from tqdm import tqdm
+
+from earmark.corpus.kaldi_import import read_kaldi
+from earmark.corpus.rows import Listing
+from earmark.errors import Problems, UserError
+
+SCORES = "scores-detail.json"
+
+
+def read_speechocean762(root: Path, problems: Problems) -> Listing:
+    """Sentence accuracy from all five raters, with the official split if test/ is there."""
+    score_files = [path for path in (root / SCORES, root / "resource" / SCORES) if path.is_file()]
+    if not score_files or not (root / "train" / "wav.scp").is_file():
+        raise UserError(
+            f"{root}: expected train/wav.scp and {SCORES} here."
+            " Give --corpus the folder that holds WAVE/ and train/."
+        )
+    try:
+        scores = json.loads(score_files[0].read_bytes())
+    except ValueError as error:
+        raise UserError(f"{score_files[0]}: {error}. Unpack the corpus again.") from None
+
+    corpus = Listing([], score_files[:1])
+    splits = ["train", "test"] if (root / "test").is_dir() else ["train"]
+    for split in splits:
+        listing = read_kaldi(root / split, problems)
+        for row in listing.rows:
+            accuracies = scores.get(row.get("utt"), {}).get("accuracy")
+            if not isinstance(accuracies, list):
+                problems.add(row.place, f"{SCORES} has no ratings for it. Unpack the corpus again.")
+                continue
+            row.cells |= {f"score_{n}": str(value) for n, value in enumerate(accuracies, start=1)}
+            row.cells["split"] = split if len(splits) > 1 else ""
+        corpus.rows += listing.rows
+        corpus.files += listing.files
+    return corpus
+
+
+def download(url: str, root: Path) -> None:
+    """Fetch and unpack the release as `root`, which appears only when whole."""
+    if root.exists():
+        print(f"{root} is already downloaded.")
+        return
+    draft = root.with_name(f".{root.name}.earmark-draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        with (
+            urllib.request.urlopen(url, timeout=60) as response,
+            tqdm.wrapattr(response, "read", total=response.length, disable=None) as stream,
+        ):
+            draft.mkdir(parents=True)
+            with (draft / "archive").open("wb") as file:
+                shutil.copyfileobj(stream, file)
+            if response.length:
+                raise EOFError("the connection closed early")
+        with tarfile.open(draft / "archive") as archive:
+            archive.extractall(draft / "unpacked", filter="data")
+        found = sorted(draft.glob("unpacked/**/train/wav.scp"))
+        if not found:
+            raise EOFError("the archive has no train/wav.scp")
+        found[0].parents[1].rename(root)
+    except (OSError, EOFError, HTTPException, tarfile.TarError) as error:
+        raise UserError(
+            f"Could not download {url}: {error}. Try again, or unpack it yourself and pass --corpus."
+        ) from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    print(f"Downloaded speechocean762 to {root}.")

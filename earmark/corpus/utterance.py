@@ -1,0 +1,74 @@
+"""One rated stretch of speech, as every stage after the first sees it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+
+RATE = 16_000
+NEVER_TESTED = 0  # the fold of a fixed split's training speakers
+
+Sitting = tuple[str, str]  # speaker and visit: what one speaker-level score describes
+
+
+@dataclass(frozen=True)
+class Quality:
+    """How the speech was recorded, for the audit and for flagging unusual audio."""
+
+    level_db: float = 0.0  # of the loud frames, relative to full scale
+    snr_db: float = 0.0
+    clipped: float = 0.0  # share of samples
+    narrow_band: bool = False
+
+
+@dataclass(frozen=True)
+class Utterance:
+    id: str  # ids are fit for Kaldi tables
+    speaker: str
+    name: str  # names are the user's own, and are what results show
+    speaker_name: str
+    num_samples: int
+    audio: Path = Path()
+    text: str = ""
+    ratings: dict[str, float] = field(default_factory=dict)  # by rater or listener
+    group: str = ""
+    visit: str = ""
+    fold: int = NEVER_TESTED
+    metadata: dict[str, str] = field(default_factory=dict)
+    quality: Quality = Quality()
+    recording: str = ""  # where it came from, for alignments that are timed from there
+    offset: float = 0.0
+    simulated: bool = False
+
+    @property
+    def duration(self) -> float:
+        return self.num_samples / RATE
+
+    @property
+    def score(self) -> float | None:
+        return fmean(self.ratings.values()) if self.ratings else None
+
+    @property
+    def is_control(self) -> bool:
+        return self.group.casefold() in ("control", "controls")
+
+    @property
+    def sitting(self) -> Sitting:
+        return self.speaker, self.visit
+
+
+def by_sitting(utterances: Iterable[Utterance]) -> dict[Sitting, list[Utterance]]:
+    groups = defaultdict(list)
+    for utterance in utterances:
+        groups[utterance.sitting].append(utterance)
+    return dict(groups)
+
+
+def speaker_scores(utterances: Iterable[Utterance]) -> dict[str, float]:
+    """The mean rating of each speaker who has one."""
+    scores = defaultdict(list)
+    for utterance in utterances:
+        if utterance.score is not None:
+            scores[utterance.speaker].append(utterance.score)
+    return {speaker: fmean(values) for speaker, values in scores.items()}

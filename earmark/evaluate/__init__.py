@@ -1,0 +1,1 @@
+"""Prediction tables in; metrics, intervals, reduction and audits out."""

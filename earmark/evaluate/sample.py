@@ -1,0 +1,79 @@
+"""Rated test utterances, and their speakers drawn again and again with replacement."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from earmark.corpus.utterance import Utterance
+from earmark.jobs.seeds import derive_seed
+
+Unit = Literal["utterance", "speaker"]
+UNITS: tuple[Unit, ...] = ("utterance", "speaker")
+
+
+@dataclass(frozen=True)
+class Level:
+    """Utterances or sittings. Statistics have one value a row of `counts`: the sample itself first."""
+
+    ratings: np.ndarray  # [items]
+    speakers: np.ndarray  # [items]: columns of `counts`
+    counts: np.ndarray  # [1 + resamples, speakers]: how often each speaker was drawn
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore"):
+            return (
+                self.counts @ np.bincount(self.speakers, values, self.counts.shape[1]) / self._sizes
+            )
+
+    def where(self, keep: np.ndarray) -> "Level":
+        return Level(self.ratings[keep], self.speakers[keep], self.counts)
+
+    @cached_property
+    def num_speakers(self) -> int:
+        return len(np.unique(self.speakers))
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return self.counts @ np.bincount(self.speakers, minlength=self.counts.shape[1])
+
+
+class Sample:
+    """All systems are judged on the same resamples, so that their differences are paired."""
+
+    def __init__(self, utterances: list[Utterance], resamples: int, seed: int) -> None:
+        self.utterances, self.resamples, self.seed = utterances, resamples, seed
+        names, speakers = np.unique([u.speaker for u in utterances], return_inverse=True)
+        keys = [" ".join(u.sitting) for u in utterances]
+        _, self.firsts, self.sittings = np.unique(keys, return_index=True, return_inverse=True)
+        self.sizes = np.bincount(self.sittings)  # utterances in each sitting
+
+        random = np.random.default_rng(derive_seed(seed, "resample"))
+        drawn = random.multinomial(len(names), np.full(len(names), 1 / len(names)), resamples)
+        counts = np.vstack([np.ones(len(names)), drawn])
+        ratings = np.array([u.score for u in utterances], dtype=float)
+        self.levels: dict[Unit, Level] = {
+            "utterance": Level(ratings, speakers, counts),
+            "speaker": Level(self.at("speaker", ratings), speakers[self.firsts], counts),
+        }
+
+    def values(self, by_id: Mapping[str, float]) -> np.ndarray:
+        return np.array([by_id[u.id] for u in self.utterances])
+
+    def at(self, unit: Unit, values: np.ndarray) -> np.ndarray:
+        """Utterances' values, or their mean in each sitting. NaN stands for a missing value."""
+        if unit == "utterance":
+            return values
+        present = ~np.isnan(values)
+        with np.errstate(invalid="ignore"):
+            totals = np.bincount(self.sittings, np.where(present, values, 0))
+            # Rounded, so that equal ratings stay tied however many utterances they are a mean of.
+            return (totals / np.bincount(self.sittings, present)).round(10)
+
+    def where(self, keep: Callable[[Utterance], object]) -> "Sample | None":
+        """A subgroup, resampled within itself; None if it has fewer than three speakers."""
+        kept = list(filter(keep, self.utterances))
+        enough = len({u.speaker for u in kept}) >= 3
+        return Sample(kept, self.resamples, self.seed) if enough else None

@@ -1,0 +1,1 @@
+"""From waveforms to matrices and arks."""

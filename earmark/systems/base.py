@@ -1,0 +1,94 @@
+"""The one interface of all that maps speech to a score."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earmark.config import Config
+from earmark.systems.dataset import Dataset
+
+State = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What a fit needs besides its data."""
+
+    seed: int  # from (seed, system, fold)
+    scratch: Path  # a folder that outlives an interruption, for checkpoints
+    progress: Callable[[float, str], None] = lambda fraction, note: None
+
+
+@dataclass
+class Predictions:
+    """In the order of the dataset's utterances. A speaker system repeats a sitting's score."""
+
+    scores: np.ndarray
+    raw: np.ndarray | None = None  # before calibration, where that has a meaning of its own
+    words: list[list[tuple[str, float]]] | None = None  # each word of each prompt, with its score
+    fallbacks: set[str] = field(default_factory=set)  # ids scored by a fallback, which are counted
+
+
+class System(ABC):
+    """All that a system learns is in `state`: arrays only, and no speaker's name."""
+
+    def __init__(self, name: str, config: Config) -> None:
+        self.name = name
+        self.config = config
+        self.state: State = {}
+
+    @abstractmethod
+    def fit(self, train: Dataset, fitting: Fitting) -> None:
+        """Fill `state`. `train` holds training speakers only; `train.rated()` drops the unrated."""
+
+    @abstractmethod
+    def predict(self, data: Dataset) -> Predictions:
+        """Use only the config and `state`. `data` has no ratings."""
+
+    def score(self, data: Dataset) -> Predictions:
+        """Predictions as users get them: made blind, and kept on the scale once calibrated."""
+        predictions = self.predict(data.blind())
+        if self.is_calibrated:
+            scale = self.config.scale
+            predictions.scores = np.clip(predictions.scores, scale.low, scale.high)
+        return predictions
+
+    @property
+    def is_calibrated(self) -> bool:
+        """False for a system that was fitted without ratings, and so has units of its own."""
+        return True
+
+    @property
+    def remark(self) -> str:
+        """What a table of results must say beside the system's name, if anything."""
+        return ""
+
+
+def nest(prefix: str, state: State) -> State:
+    return {f"{prefix}.{name}": array for name, array in state.items()}
+
+
+def unnest(prefix: str, state: State) -> State:
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in state.items() if name.startswith(start)}
+
+
+def as_array(content: object) -> np.ndarray:
+    """Text and tables as JSON bytes, since a state holds only arrays."""
+    return np.frombuffer(json.dumps(content).encode(), np.uint8)
+
+
+def from_array(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes())
+
+
+def fit_line(values: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Least-squares (slope, intercept), for np.polyval. Flat if the values do not vary."""
+    centred = values - values.mean()
+    slope = centred @ targets / (centred @ centred) if np.ptp(values) > 1e-9 else 0.0
+    return np.array([slope, targets.mean() - slope * values.mean()])

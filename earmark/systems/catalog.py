@@ -1,0 +1,97 @@
+"""Every system by name, with what the stages must know before they import it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Literal
+
+from earmark.config import Config
+from earmark.errors import UserError
+
+if TYPE_CHECKING:
+    from earmark.systems.base import System
+
+HMM_SETTINGS = ("hmm", "language", "lexicon")
+
+
+@dataclass(frozen=True)
+class Spec:
+    implementation: str  # module:Class
+    settings: tuple[str, ...]  # the config keys that change its fit
+    features: Callable[[Config], list[str]] = lambda config: []  # kinds that stage 3 must make
+    sources: Callable[[Config], list[Path | None]] = lambda config: []  # the user's files it reads
+    unit: Literal["utterance", "speaker"] = "utterance"
+    needs_ratings: bool = True
+    needs_text: bool = False
+    cheap: bool = False  # to refit, and so a default member of a stack
+    stacked: bool = False  # fitted on other systems' predictions
+    probe: bool = False  # a yardstick or confound: fitted in stage 5, and never packed
+
+
+def _network(name: str, unit: Literal["utterance", "speaker"] = "utterance") -> Spec:
+    return Spec(
+        "earmark.systems.neural:NetworkSystem",
+        settings=(name,),
+        features=lambda config: [getattr(config, name).features],
+        unit=unit,
+    )
+
+
+CATALOG = {
+    "mean": Spec("earmark.systems.probes:Mean", (), probe=True),
+    "length": Spec("earmark.systems.probes:Length", (), probe=True),
+    "ffdnn": _network("ffdnn"),
+    "blstm_framewise": _network("blstm_framewise"),
+    "blstm_final": _network("blstm_final"),
+    "blstm_mean": _network("blstm_mean"),
+    "blstm_attention": _network("blstm_attention"),
+    "blstm_hierarchical": _network("blstm_hierarchical", "speaker"),
+    "bigru_attention": _network("bigru_attention"),
+    "wagner_fischer": Spec(
+        "earmark.systems.wagner_fischer:WagnerFischer",
+        settings=(*HMM_SETTINGS, "ppd_costs"),
+        sources=lambda config: [config.lexicon, config.ppd_costs],
+        needs_ratings=False,
+        needs_text=True,
+    ),
+    "xvector": Spec(
+        "earmark.systems.xvector:Xvector",
+        settings=("xvector",),
+        features=lambda config: [] if config.xvector.embeddings else [config.xvector.features],
+        sources=lambda config: resolve_name("earmark.systems.embeddings:embedding_files")(config),
+        unit="speaker",
+    ),
+}
+
+
+def spec_of(name: str) -> Spec:
+    if name not in CATALOG or CATALOG[name].probe:
+        choices = [each for each, spec in CATALOG.items() if not spec.probe]
+        near = get_close_matches(name, choices, n=1)
+        cure = f"Did you mean {near[0]}?" if near else f"Choose from: {' '.join(choices)}."
+        raise UserError(f"There is no system called {name}. {cure}")
+    return CATALOG[name]
+
+
+def make_system(name: str, config: Config) -> "System":
+    return resolve_name(CATALOG[name].implementation)(name, config)
+
+
+def members_of(name: str, config: Config) -> list[str]:
+    """The systems that `name` stacks: those configured, else the run's cheap ones, else all."""
+    if not spec_of(name).stacked:
+        return []
+    others = [each for each in config.systems if not spec_of(each).stacked]
+    members = config.fusion.members or [each for each in others if spec_of(each).cheap] or others
+    if not members or not set(members) <= set(others):
+        wanted = " ".join(members) or "encoder gop"
+        raise UserError(f'{name} stacks other systems of the run. Use --systems "{wanted} {name}".')
+    return sorted(members)
+
+
+def feature_kinds(config: Config) -> list[str]:
+    """What stage 3 makes: the recipe's own kind, and any other that a system needs."""
+    needed = [kind for name in config.systems for kind in spec_of(name).features(config)]
+    return list(dict.fromkeys([config.train.features, *needed]))

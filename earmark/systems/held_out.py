@@ -1,0 +1,59 @@
+"""What a fit predicted for the speakers that it had not heard, by utterance id."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from earmark.corpus.utterance import Utterance
+from earmark.errors import UserError
+from earmark.jobs.atomic import write_json
+from earmark.systems.base import Predictions
+
+HELD_OUT = "held_out.json"
+
+
+@dataclass
+class HeldOut:
+    scores: dict[str, float] = field(default_factory=dict)
+    raw: dict[str, float] = field(default_factory=dict)
+    noisy: dict[str, float] = field(default_factory=dict)  # with noise added to the test speech
+    # One fold's scores for its own training speakers, from which a short test may be chosen.
+    # Other folds' held-out scores would not do: their models heard this fold's test speakers.
+    training: dict[str, float] = field(default_factory=dict)
+    words: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
+    fallbacks: list[str] = field(default_factory=list)
+    remark: str = ""
+    calibrated: bool = True
+
+    def add(self, utterances: list[Utterance], predictions: Predictions) -> None:
+        ids = [u.id for u in utterances]
+        if not (finite := np.isfinite(predictions.scores)).all():
+            raise UserError(
+                f"The score of {ids[finite.argmin()]} is not a number. Check its audio."
+            )
+        self.scores |= dict(zip(ids, predictions.scores.tolist(), strict=True))
+        if predictions.raw is not None:
+            self.raw |= dict(zip(ids, predictions.raw.tolist(), strict=True))
+        if predictions.words is not None:
+            self.words |= dict(zip(ids, predictions.words, strict=True))
+        self.fallbacks += sorted(predictions.fallbacks)
+
+    def write(self, directory: Path) -> None:
+        write_json(directory / HELD_OUT, asdict(self))
+
+    @staticmethod
+    def read(directory: Path) -> "HeldOut":
+        return HeldOut(**json.loads((directory / HELD_OUT).read_bytes()))
+
+    @staticmethod
+    def pool(parts: Iterable["HeldOut"]) -> "HeldOut":
+        pooled = HeldOut()
+        for part in parts:
+            for name in ("scores", "raw", "noisy", "words"):
+                getattr(pooled, name).update(getattr(part, name))
+            pooled.fallbacks += part.fallbacks
+            pooled.remark, pooled.calibrated = part.remark, part.calibrated
+        return pooled

@@ -1,0 +1,77 @@
+"""The recurrent and feed-forward networks of both papers, as systems."""
+
+from functools import cached_property
+
+import numpy as np
+
+from earmark.config import Training
+from earmark.corpus.utterance import Utterance, by_sitting
+from earmark.models.base import Network
+from earmark.models.networks import build_network
+from earmark.systems.base import Fitting, Predictions, System, nest, unnest
+from earmark.systems.catalog import CATALOG
+from earmark.systems.dataset import Dataset
+from earmark.systems.examples import (
+    FeatureExamples,
+    denormalise,
+    fit_normaliser,
+    group_targets,
+    normalise,
+    schedule_of,
+    spread,
+)
+from earmark.train import inference, loop
+
+
+class NetworkSystem(System):
+    @property
+    def settings(self) -> Training:
+        return getattr(self.config, self.name)
+
+    def fit(self, train: Dataset, fitting: Fitting) -> None:
+        train = train.rated()
+        groups = self._groups(train)
+        targets = group_targets(groups)
+        inputs = fit_normaliser(train.features(self.settings.features, u) for u in train.utterances)
+        outputs = fit_normaliser([targets[:, None]])
+        network = self._build(len(inputs["mean"]), fitting.seed)
+        loop.fit(
+            network,
+            FeatureExamples(train, groups, self.settings, inputs, normalise(targets, outputs)),
+            schedule_of(self.settings),
+            seed=fitting.seed,
+            checkpoint=fitting.scratch / "checkpoint.safetensors",
+            progress=fitting.progress,
+        )
+        self.state = nest("inputs", inputs) | nest("outputs", outputs)
+        self.state |= nest("network", inference.weights_of(network))
+
+    def predict(self, data: Dataset) -> Predictions:
+        groups = self._groups(data)
+        inputs = unnest("inputs", self.state)
+        examples = FeatureExamples(data, groups, self.settings, inputs, np.empty(0))
+        scores = inference.predict(self._network, examples)
+        return Predictions(spread(data, groups, denormalise(scores, unnest("outputs", self.state))))
+
+    def attention(self, data: Dataset, utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:
+        """When each frame that the network saw starts, in seconds, and its attention to them."""
+        kind = self.settings.features
+        extractor, matrix = data.source.extractor(kind), data.source.matrix(kind, utterance, 0)
+        frames = normalise(extractor.finish(matrix), unnest("inputs", self.state))
+        starts = extractor.frame_starts(extractor.speech_frames(matrix)[0])
+        return starts, inference.attention(self._network, frames)
+
+    def _groups(self, data: Dataset) -> list[list[Utterance]]:
+        if CATALOG[self.name].unit == "speaker":
+            return list(by_sitting(data.utterances).values())
+        return [[utterance] for utterance in data.utterances]
+
+    def _build(self, input_dim: int, seed: int) -> Network:
+        sizes = self.settings.model_dump(exclude=set(Training.model_fields))
+        return build_network(self.name, input_dim, seed=seed, **sizes)
+
+    @cached_property
+    def _network(self) -> Network:
+        network = self._build(len(self.state["inputs.mean"]), seed=0)
+        inference.load_weights(network, unnest("network", self.state))
+        return network

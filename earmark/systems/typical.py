@@ -1,0 +1,57 @@
+"""HMMs of typical speech, trained inside a fold, for the systems that judge speech against it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import tee
+
+from earmark.align.hmm import Aligned, Hmms
+from earmark.align.training import FrontEnd, Heard, train_hmms, training_sample
+from earmark.config import Scale
+from earmark.corpus.utterance import speaker_scores
+from earmark.errors import UserError
+from earmark.phonetics.lexicon import Lexicon, read_lexicon
+from earmark.systems.base import Fitting, System, as_array, from_array, nest, unnest
+from earmark.systems.dataset import Dataset
+
+_FEWEST_SPEAKERS = 3
+
+
+def typical_speakers(train: Dataset, scale: Scale) -> Dataset:
+    """The controls; with too few, the best-rated third as well; with no ratings either, everyone."""
+    chosen = {u.speaker for u in train.utterances if u.is_control}
+    scores = speaker_scores(train.utterances)
+    if len(chosen) < _FEWEST_SPEAKERS:
+        ranked = sorted(scores, key=scores.__getitem__, reverse=scale.higher_is_better)
+        chosen.update(ranked[: max(_FEWEST_SPEAKERS, len(ranked) // 3)])
+    return train.where(lambda u: u.speaker in chosen) if chosen else train
+
+
+class HmmSystem(System):
+    """Its state holds the HMMs and the user's lexicon, so that it needs no other file."""
+
+    def fit_hmms(self, speech: Dataset, fitting: Fitting) -> None:
+        entries = read_lexicon(self.config.lexicon) if self.config.lexicon else {}
+        self.state["lexicon"] = as_array(entries)
+        sample = training_sample(speech.utterances, self.config.hmm, fitting.seed)
+        heard = [each for u in sample if (each := self.front_end(speech.audio(u), u.text)).words]
+        if not heard:
+            raise UserError(f"{self.name} needs prompts to train its HMMs. Add a text column.")
+        hmms = train_hmms(heard, self.config.hmm, lambda done: fitting.progress(done / 2, "HMMs"))
+        self.state |= nest("hmms", hmms.to_arrays())
+
+    @cached_property
+    def hmms(self) -> Hmms:
+        return Hmms.from_arrays(unnest("hmms", self.state))
+
+    @cached_property
+    def front_end(self) -> FrontEnd:
+        stored = from_array(self.state["lexicon"])
+        entries = {word: list(map(tuple, each)) for word, each in stored.items()}
+        return FrontEnd(self.config, Lexicon(self.config.language, entries))
+
+    def align(self, data: Dataset) -> Iterator[tuple[Heard, Aligned | None]]:
+        """Each utterance in order, with None for one that has no words or cannot be aligned."""
+        heard, ahead = tee(self.front_end(data.audio(u), u.text) for u in data.utterances)
+        graphs = ((self.hmms.graph(each.pronunciations), each.frames) for each in ahead)
+        for each, aligned in zip(heard, self.hmms.align(graphs), strict=True):
+            yield each, aligned if each.words else None

@@ -1,0 +1,81 @@
+"""The baseline of Fredouille et al. 2019, as Quintas et al. describe it: a machine's PPD."""
+
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+
+from earmark.align.graph import STATES
+from earmark.align.hmm import UNSEEN, Aligned
+from earmark.phonetics.costs import Costs
+from earmark.phonetics.phones import SILENCE
+from earmark.phonetics.ppd import deviation, load_costs
+from earmark.systems.base import Fitting, Predictions, as_array, fit_line, from_array
+from earmark.systems.dataset import Dataset
+from earmark.systems.typical import HmmSystem, typical_speakers
+
+
+class WagnerFischer(HmmSystem):
+    """Align the prompt, keep the boundaries, relabel each segment, and measure the distance."""
+
+    @property
+    def is_calibrated(self) -> bool:
+        return "line" in self.state
+
+    def fit(self, train: Dataset, fitting: Fitting) -> None:
+        costs = load_costs(self.config.ppd_costs)
+        pairs = sorted(costs.matrix.items())
+        self.state["costs"] = as_array([costs.insertion, costs.deletion, costs.unknown, pairs])
+        self.fit_hmms(typical_speakers(train, self.config.scale), fitting)
+        if (rated := train.rated()).utterances:
+            fitting.progress(0.5, "calibrating")
+            self.state["line"] = calibration(rated, self._distances(rated)[0])
+
+    def predict(self, data: Dataset) -> Predictions:
+        raw, fallbacks = self._distances(data)
+        scores = np.polyval(self.state["line"], raw) if self.is_calibrated else raw
+        return Predictions(scores, raw=raw, fallbacks=fallbacks)
+
+    @cached_property
+    def _costs(self) -> Costs:
+        insertion, deletion, unknown, pairs = from_array(self.state["costs"])
+        return Costs(insertion, deletion, unknown, {(a, b): cost for (a, b), cost in pairs})
+
+    def _distances(self, data: Dataset) -> tuple[np.ndarray, set[str]]:
+        """Speech that cannot be aligned at all scores as an empty answer does."""
+        distances, fallbacks = [], set()
+        for utterance, (_, aligned) in zip(data.utterances, self.align(data), strict=True):
+            if aligned is None:
+                fallbacks.add(utterance.id)
+                distances.append(deviation([SILENCE], [], self._costs))
+            else:
+                distances.append(deviation(*self._relabel(aligned), self._costs))
+        return np.array(distances), fallbacks
+
+    def _relabel(self, aligned: Aligned) -> tuple[list[str], list[str]]:
+        """The prompt's phones, and the phone whose HMM best explains each one's frames."""
+        phones = self.hmms.phones
+        banned = np.where(np.isin(phones, [SILENCE, UNSEEN]), -np.inf, 0)
+        spoken = [segment for segment in aligned.segments() if segment.word is not None]
+        best = [(_viterbi(aligned.scores[s.start : s.end]) + banned).argmax() for s in spoken]
+        return [segment.phone for segment in spoken], [phones[number] for number in best]
+
+
+def calibration(rated: Dataset, raw: np.ndarray) -> np.ndarray:
+    """A line through the speakers' means. One through single words, which are noisy, is too flat."""
+    _, sitting = np.unique([" ".join(u.sitting) for u in rated.utterances], return_inverse=True)
+    sizes = np.bincount(sitting)
+    return fit_line(np.bincount(sitting, raw) / sizes, np.bincount(sitting, rated.targets) / sizes)
+
+
+@njit(cache=True)
+def _viterbi(scores: np.ndarray) -> np.ndarray:
+    """[frames, pdfs] to each phone's best left-to-right path. Transitions cost all phones alike."""
+    best = np.full((scores.shape[1] // STATES, STATES), -np.inf)
+    best[:, 0] = scores[0, ::STATES]
+    for frame in scores[1:]:
+        for phone in range(len(best)):
+            for state in range(STATES - 1, -1, -1):
+                before = max(best[phone, state], best[phone, max(state - 1, 0)])
+                best[phone, state] = before + frame[STATES * phone + state]
+    return best[:, -1].copy()

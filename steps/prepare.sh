@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Checks a whole corpus, decodes it once to 16 kHz mono, and deals its speakers into folds.
+# CORPUS is a sheet, a Kaldi data directory or a folder of lhotse manifests.
+set -euo pipefail
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+config_option
+option format auto text "auto, or speechocean762 for that corpus's root"
+start "CORPUS OUT" "$@"
+
+# shellcheck disable=SC2154
+step prepare "$format" "${args[@]}"
