@@ -37,7 +37,7 @@ def read_given(
     if not keys:
         raise UserError(
             f"{settings.words}: none of its ids is an utterance or a recording of this corpus."
-            f" Use ids such as {utterances[0].name}, or file names such as {utterances[0].recording}."
+            f" Use ids such as {utterances[0].name}, or the recordings' file names."
         )
     _refuse_shared_names(settings.words, utterances, keys)
     own = [(u, words[keys[u.id]]) for u in utterances if keys.get(u.id) in (u.id, u.name)]
@@ -72,7 +72,7 @@ def _refuse_shared_names(path: Path, utterances: list[Utterance], keys: dict[str
         if u.id in keys and (other := starts.setdefault((keys[u.id], u.offset), u)) is not u:
             raise UserError(
                 f"{path}: {keys[u.id]} could mean {other.name} or {u.name}, whose recordings have"
-                " one name. Use those ids, or put each speaker's TextGrids in a folder named for them."
+                " one name. Use those ids, or give each speaker's TextGrids a folder."
             )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ class Aligned:
     def segments(self) -> list[Segment]:
         units = (self.nodes - 1) // STATES
         edges = [0, *(np.flatnonzero(np.diff(units)) + 1).tolist(), len(units)]
-        spans = zip(edges, edges[1:], strict=False)
+        spans = pairwise(edges)
         return [Segment(*self.graph.units[units[start]], start, end) for start, end in spans]
 
 

@@ -24,10 +24,11 @@ from earmark.phonetics.phones import SILENCE
 
 MODEL = "hmms.safetensors"
 UNKNOWN = "<unk>"
+_DIMS = 26  # second-order deltas span 90 ms, and blur the boundaries
 
 
 def train(config: Config, data: Path, out: Path) -> None:
-    front_end = FrontEnd(config)
+    front_end = FrontEnd(config, dims=_DIMS)
     sample = training_sample(read_corpus(data), config.hmm, config.seed)
     if heard := [each for u in sample if (each := front_end(read_pcm(u.audio), u.text)).words]:
         hmms = train_hmms(heard, config.hmm, Progress("HMMs"))
@@ -35,7 +36,7 @@ def train(config: Config, data: Path, out: Path) -> None:
 
 
 def align_shard(config: Config, job: int, jobs: int, data: Path, out: Path) -> None:
-    draft, front_end, progress = Output(out).draft, FrontEnd(config), Progress("align")
+    draft, front_end, progress = Output(out).draft, FrontEnd(config, dims=_DIMS), Progress("align")
     given = read_ctm(draft / ".given_words.ctm")
     utterances = [u for u in read_corpus(data) if u.id not in given]
     utterances = shard(utterances, [u.duration for u in utterances], job, jobs)
@@ -55,8 +56,7 @@ def align_shard(config: Config, job: int, jobs: int, data: Path, out: Path) -> N
 def _result(
     front_end: FrontEnd, utterance: Utterance, heard: Heard, path: Aligned | None
 ) -> dict[str, Any]:
-    starts = front_end.mfccs.frame_starts(heard.kept).tolist()
-    ends = front_end.mfccs.frame_starts(heard.kept + 1).tolist()
+    starts, ends = (heard.kept / 100).tolist(), ((heard.kept + 1) / 100).tolist()  # as in Kaldi
 
     def token(start: int, end: int, label: str) -> Token:
         return Token(starts[start], ends[end - 1], label)

@@ -22,6 +22,7 @@ from earmark.jobs.stamps import Freshness
 
 _SETTINGS = ("align", "hmm", "language", "lexicon", "seed")
 _OUTLIER_DEVIATIONS = 4
+_LEEWAY = 3.0  # log likelihood a frame; a wrong prompt costs more, even in the cleanest corpus
 
 
 def begin(config: Config, jobs: int, data: Path, out: Path) -> None:
@@ -53,10 +54,10 @@ def merge(jobs: int, out: Path) -> None:
     # Any speech can be forced onto any prompt, so a very poor fit is the only sign of a wrong one.
     misfits = np.array([each["misfit"] for each in results.values() if each["words"]] or [0])
     middle = np.median(misfits)
-    deviation = max(1.4826 * np.median(abs(misfits - middle)), 0.15 * middle)
+    worst = middle + max(_OUTLIER_DEVIATIONS * 1.4826 * np.median(abs(misfits - middle)), _LEEWAY)
     unknown: Counter[str] = Counter()
     for id, result in sorted(results.items()):
-        believed = result["words"] and result["misfit"] <= middle + _OUTLIER_DEVIATIONS * deviation
+        believed = result["words"] and result["misfit"] <= worst
         methods[id] = "hmm" if believed else "dips"
         words[id] = [Token(*token) for token in result["words" if believed else "dips"]]
         phones[id] = [Token(*token) for token in result["phones"]] if believed else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Heard:
 
     words: list[str]
     pronunciations: Pronunciations
-    frames: np.ndarray  # [frames, 39], without the silence far from the speech
+    frames: np.ndarray  # [frames, dims], without the silence far from the speech
     kept: np.ndarray  # each of those frames' number in the whole utterance
     is_speech: np.ndarray
 
@@ -34,15 +35,16 @@ class Heard:
 class FrontEnd:
     """From samples and a prompt to what the HMMs need. The corpus's MFCC settings do not apply."""
 
-    def __init__(self, config: Config, lexicon: Lexicon | None = None) -> None:
+    def __init__(self, config: Config, lexicon: Lexicon | None = None, dims: int = 39) -> None:
         entries = read_lexicon(config.lexicon) if config.lexicon and not lexicon else None
         self.lexicon = lexicon or Lexicon(config.language, entries)
         self.mfccs = Mfccs(Config())
+        self.dims = dims
 
     def __call__(self, pcm: np.ndarray, text: str) -> Heard:
         words, matrix = words_of(text, self.lexicon.language), self.mfccs.extract(pcm)
         pronunciations = [self.lexicon.pronounce(word) for word in words]
-        frames = self.mfccs.finish(matrix)
+        frames = self.mfccs.finish(matrix)[:, : self.dims]
         return Heard(words, pronunciations, frames, *self.mfccs.speech_frames(matrix))
 
 
@@ -90,7 +92,7 @@ def _flat_start(utterance: Heard, hmms: Hmms) -> np.ndarray:
     states = np.array([hmms.first_pdf(p) + state for p in phones for state in range(STATES)])
     speech = np.flatnonzero(utterance.is_speech)
     spoken = utterance.is_speech.copy()
-    for before, after in zip(speech, speech[1:], strict=False):
+    for before, after in pairwise(speech):
         spoken[before:after] |= after - before < 15  # a stop's closure is not a pause
     pdfs = hmms.first_pdf(SILENCE) + np.arange(len(spoken)) % STATES
     pdfs[spoken] = states[np.arange(spoken.sum()) * len(states) // spoken.sum()]

@@ -1,4 +1,4 @@
-"""Import this before lhotse loads data/aug/cuts.jsonl.gz: it teaches lhotse to render the copies."""
+"""Import this before lhotse loads data/aug/cuts.jsonl.gz: it teaches lhotse our copies."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -25,6 +25,9 @@ STEPS = {
     "fits_job": "earmark.systems.training:run_job",
     "fits_end": "earmark.systems.queue:close",
     "score": "earmark.evaluate.stage:score",
+    "report": "earmark.report.stage:report",
+    "pack_begin": "earmark.predict.pack:begin",
+    "pack_end": "earmark.predict.pack:end",
 }
 RESOLVED_CONFIG = Path("exp/config.yaml")
 

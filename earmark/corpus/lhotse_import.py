@@ -58,7 +58,7 @@ def _row(
         raise UserError(f"{recording['id']} is an augmented copy. Import the originals only.")
     channels = supervision.get("channel", 0)
     channels = channels if isinstance(channels, list) else [channels]
-    source = [each for each in recording["sources"] if channels[0] in each["channels"]][0]
+    source = {c: each for each in recording["sources"] for c in each["channels"]}[channels[0]]
     if source["type"] != "file":
         raise UserError(
             f"{recording['id']} comes from a {source['type']}, not a file."

@@ -56,7 +56,7 @@ def _from_scores(row: Row, columns: list[str], scale: Scale, problems: Problems)
         elif not scale.low <= score <= scale.high:
             problems.add(
                 row.place_of(column),
-                f"{column} is {cell}, outside the scale. {cure} The config's `scale` sets the range.",
+                f"{column} is {cell}, outside the scale. {cure} The config sets the scale.",
             )
         else:
             ratings[_rater(column)] = score

@@ -1,4 +1,4 @@
-"""speechocean762 (Zhang et al. 2021; OpenSLR 101): English sentences, each rated by five experts."""
+"""speechocean762 (Zhang et al. 2021; OpenSLR 101): English sentences with five raters."""
 
 import json
 import shutil
@@ -70,7 +70,7 @@ def download(url: str, root: Path) -> None:
         found[0].parents[1].rename(root)
     except (OSError, EOFError, HTTPException, tarfile.TarError) as error:
         raise UserError(
-            f"Could not download {url}: {error}. Try again, or unpack it yourself and pass --corpus."
+            f"Could not download {url}: {error}. Try again, or fetch it and give --corpus."
         ) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)

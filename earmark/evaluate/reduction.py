@@ -65,7 +65,7 @@ class Reduction:
         return {"all words": self.subset(np.ones(len(found), bool))} | rows
 
     def items_needed(self) -> dict[str, Any]:
-        """The curve over random subsets, and the size from which it stays close to the full test."""
+        """The curve over random subsets, and the size from which it stays near the full test."""
         most = self.running_means.shape[2]
         sizes = np.unique([*range(1, min(most, 60) + 1), *np.geomspace(1, most, 40).round()])
         curve = [

@@ -16,11 +16,11 @@ UNITS: tuple[Unit, ...] = ("utterance", "speaker")
 
 @dataclass(frozen=True)
 class Level:
-    """Utterances or sittings. Statistics have one value a row of `counts`: the sample itself first."""
+    """Utterances or sittings. A statistic has a value for each row of `counts`."""
 
     ratings: np.ndarray  # [items]
     speakers: np.ndarray  # [items]: columns of `counts`
-    counts: np.ndarray  # [1 + resamples, speakers]: how often each speaker was drawn
+    counts: np.ndarray  # [1 + resamples, speakers]: times drawn; row 0 is the sample itself
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from earmark.compiled import kernel
 from earmark.config import Config, Fbank
 from earmark.corpus.utterance import RATE
 from earmark.features.kinds import Extractor
@@ -99,7 +99,7 @@ class Fbanks(Spectral):
         return matrix - np.float32(level)
 
 
-@njit(cache=True)
+@kernel
 def add_deltas(matrix: np.ndarray) -> np.ndarray:
     """Kaldi's add-deltas: edge frames repeat, and the second order is one nine-tap filter."""
     frames, dims = matrix.shape

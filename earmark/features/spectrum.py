@@ -5,8 +5,9 @@ vector loop and all of the work stays in the cache.
 """
 
 import numpy as np
-from numba import njit
+from numba import uintp
 
+from earmark.compiled import kernel
 from earmark.corpus.utterance import RATE
 from earmark.features.mel import FFT_SIZE
 
@@ -19,7 +20,7 @@ _TURN = np.exp(-2j * np.pi * np.arange(_HALF) / FFT_SIZE)
 _COS, _SIN = _TURN.real.astype(np.float32), _TURN.imag.astype(np.float32)
 _REVERSED = np.array([int(f"{index:08b}"[::-1], 2) for index in range(_HALF)])
 
-_kernel = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+_POINT = 2 * LANES  # a complex point: a row of real parts, then one of imaginary parts
 
 
 class Filterbank:
@@ -33,15 +34,15 @@ class Filterbank:
     def __call__(self, pcm: np.ndarray) -> np.ndarray:
         """[1 + filters, frames]: each frame's raw energy, then each filter's."""
         # A sped-up clip may be shorter than a window, and must still give a frame.
-        samples = np.zeros(max(len(pcm), len(self.window)), np.float32)
+        frames = 1 + max(len(pcm) - len(self.window), 0) // SHIFT
+        samples = np.zeros((frames + LANES) * SHIFT + len(self.window), np.float32)
         samples[: len(pcm)] = pcm
-        frames = 1 + (len(samples) - len(self.window)) // SHIFT
         energies = np.zeros((1 + len(self.weights), frames + LANES), np.float32)
-        _filter(samples, frames, self.window, self.weights, self.spans, energies, LANES)
+        _filter(samples, frames, self.window, self.weights, self.spans, energies)
         return energies[:, :frames]
 
 
-@_kernel
+@kernel
 def _filter(
     samples: np.ndarray,
     frames: int,
@@ -49,71 +50,68 @@ def _filter(
     weights: np.ndarray,
     spans: np.ndarray,
     energies: np.ndarray,
-    lanes: int,  # an argument, since LLVM unrolls a loop of known length and then cannot vectorise
 ) -> None:
-    block = np.zeros((FFT_SIZE, lanes), np.float32)
-    power = np.empty((_HALF, lanes), np.float32)
-    for first in range(0, frames, lanes):
-        for lane in range(min(lanes, frames - first)):
-            frame = samples[(first + lane) * SHIFT :]
-            for n in range(len(window)):
-                block[n, lane] = frame[n]
-        block[:, frames - first :] = 0
-        block[len(window) :] = 0
-        _window(block, window, energies[0, first:])
-        _power_spectrum(block, power)
+    block, spare = np.empty(FFT_SIZE * LANES, np.float32), np.empty(FFT_SIZE * LANES, np.float32)
+    for first in range(0, frames, LANES):
+        _window(samples[first * SHIFT :], window, block, energies[0, first:])
+        for step in range(0, 8, 2):
+            _butterflies(block, spare, step)
+            _butterflies(spare, block, step + 1)
+        _power(block, spare)
         for band in range(len(weights)):
             total = energies[1 + band, first:]
             for k in range(spans[band, 0], spans[band, 1]):
-                weight, row = weights[band, k], power[k]
-                for lane in range(lanes):
-                    total[lane] += weight * row[lane]
+                weight = weights[band, k]
+                for lane in range(LANES):
+                    total[lane] += weight * spare[uintp(k * LANES + lane)]
 
 
-@_kernel
-def _window(block: np.ndarray, window: np.ndarray, energy: np.ndarray) -> None:
+@kernel
+def _window(samples: np.ndarray, window: np.ndarray, block: np.ndarray, energy: np.ndarray) -> None:
     """Remove the mean, measure the energy, pre-emphasise and taper, in Kaldi's order."""
-    lanes = block.shape[1]
-    mean = np.zeros(lanes, np.float32)
+    mean = np.zeros(LANES, np.float32)
     for n in range(len(window)):
-        for lane in range(lanes):
-            mean[lane] += block[n, lane]
+        for lane in range(LANES):
+            block[n * LANES + lane] = samples[lane * SHIFT + n]
+        for lane in range(LANES):
+            mean[lane] += block[n * LANES + lane]
     mean /= np.float32(len(window))
-    previous = block[0] - mean
+    previous = block[:LANES] - mean
     for n in range(len(window)):
-        row, taper = block[n], window[n]
-        for lane in range(lanes):
-            sample = row[lane] - mean[lane]
+        taper = window[n]
+        for lane in range(LANES):
+            sample = block[n * LANES + lane] - mean[lane]
             energy[lane] += sample * sample
-            row[lane] = (sample - PREEMPHASIS * previous[lane]) * taper
+            block[n * LANES + lane] = (sample - PREEMPHASIS * previous[lane]) * taper
             previous[lane] = sample
+    for index in range(len(window) * LANES, len(block)):
+        block[uintp(index)] = 0
 
 
-@_kernel
-def _power_spectrum(block: np.ndarray, power: np.ndarray) -> None:
-    """Rows 2n and 2n + 1 of `block` are taken as one complex number, and are overwritten."""
-    lanes = block.shape[1]
-    span = _HALF // 2
-    while span:
-        for start in range(0, _HALF, 2 * span):
-            for offset in range(span):
-                cos, sin = _COS[offset * _HALF // span], _SIN[offset * _HALF // span]
-                a, b = 2 * (start + offset), 2 * (start + offset + span)
-                a_re, a_im, b_re, b_im = block[a], block[a + 1], block[b], block[b + 1]
-                for lane in range(lanes):
-                    p, q, r, s = a_re[lane], a_im[lane], b_re[lane], b_im[lane]
-                    a_re[lane], a_im[lane] = p + r, q + s
-                    b_re[lane] = (p - r) * cos - (q - s) * sin
-                    b_im[lane] = (p - r) * sin + (q - s) * cos
-        span //= 2
+@kernel
+def _butterflies(source: np.ndarray, target: np.ndarray, step: int) -> None:
+    """One of the eight steps of Pease's FFT, whose strides never change. It ends bit-reversed."""
+    far = _HALF // 2 * _POINT
+    for point in range(_HALF // 2):
+        turn = uintp(2 * (point >> step << step))
+        cos, sin = _COS[turn], _SIN[turn]
+        for lane in range(LANES):
+            at, to = point * _POINT + lane, 2 * point * _POINT + lane
+            p, q, r, s = source[at], source[at + LANES], source[at + far], source[at + far + LANES]
+            target[to], target[to + LANES] = p + r, q + s
+            target[to + _POINT] = (p - r) * cos - (q - s) * sin
+            target[to + _POINT + LANES] = (p - r) * sin + (q - s) * cos
 
-    # Part the spectra of the even and the odd samples, and join them.
+
+@kernel
+def _power(block: np.ndarray, power: np.ndarray) -> None:
+    """Part the spectra of the even and the odd samples, join them, and square the result."""
     for k in range(_HALF):
-        a, b = 2 * _REVERSED[k], 2 * _REVERSED[-k % _HALF]
-        a_re, a_im, b_re, b_im = block[a], block[a + 1], block[b], block[b + 1]
-        cos, sin, row = _COS[k], _SIN[k], power[k]
-        for lane in range(lanes):
-            odd_re, odd_im = a_im[lane] + b_im[lane], b_re[lane] - a_re[lane]
-            re = a_re[lane] + b_re[lane] + cos * odd_re - sin * odd_im
-            im = a_im[lane] - b_im[lane] + sin * odd_re + cos * odd_im
-            row[lane] = np.float32(0.25) * (re * re + im * im)
+        a, b = _REVERSED[k] * _POINT, _REVERSED[-k % _HALF] * _POINT
+        cos, sin = _COS[k], _SIN[k]
+        for lane in range(LANES):
+            p, q = block[uintp(a + lane)], block[uintp(a + LANES + lane)]
+            r, s = block[uintp(b + lane)], block[uintp(b + LANES + lane)]
+            re = p + r + cos * (q + s) - sin * (r - p)
+            im = q - s + sin * (q + s) + cos * (r - p)
+            power[k * LANES + lane] = np.float32(0.25) * (re * re + im * im)

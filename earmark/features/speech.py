@@ -1,7 +1,8 @@
-"""Finding the speech in an utterance, by a rule that ignores gain, digital zeros and end silence."""
+"""Finding the speech, by a rule that ignores gain, digital zeros and end silence."""
 
 import numpy as np
-from numba import njit
+
+from earmark.compiled import kernel
 
 MARGIN = 10  # frames of non-speech kept at either end
 DIGITAL_SILENCE = -8.0  # log energy: far below one 16-bit step, and above Kaldi's floor
@@ -11,7 +12,7 @@ _FLOOR_REACH = 30  # frames
 _LEVEL_RANGE = 20 * _NATS_PER_DB
 
 
-@njit(cache=True)
+@kernel
 def find_speech(log_energy: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The frames to keep, which of those are speech, and the speech's log level."""
     audible = np.flatnonzero(log_energy > DIGITAL_SILENCE)
@@ -32,7 +33,7 @@ def find_speech(log_energy: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     return audible[first:last], is_speech[first:last], level
 
 
-@njit(cache=True)
+@kernel
 def _without_clicks(energy: np.ndarray) -> np.ndarray:
     """The median of five frames."""
     smooth, last = np.empty(len(energy)), len(energy) - 1

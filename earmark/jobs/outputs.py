@@ -31,7 +31,7 @@ class Output:
         inputs: Mapping[Path, int],
         sources: Iterable[Path | None] = (),
     ) -> Stamp:
-        """Check the inputs, given as stamp paths with their stages, and describe what is to come."""
+        """Check the inputs, given as stamp paths with their stages, and describe the output."""
         stamp = Stamp(stage, dict(settings))
         for path, made_by in inputs.items():
             upstream = freshness.require(path, made_by)

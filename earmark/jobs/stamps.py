@@ -96,7 +96,7 @@ class Freshness:
         self._checked: dict[Path, Stamp] = {}
 
     def require(self, path: Path, stage: int) -> Stamp:
-        """The stamp at `path`, which `stage` writes, or a refusal that names the stage to re-run."""
+        """The stamp at `path`, which `stage` writes, or a refusal that names the stage to run."""
         if path not in self._checked:
             if not path.exists():
                 raise UserError(f"{path.parent} has not been made yet. Run with --stage {stage}.")

@@ -1,9 +1,9 @@
 """A source-filter synthesiser: glottal pulses and breath through cascaded formants, plus hiss."""
 
-import numba
 import numpy as np
 from scipy.signal import fftconvolve, lfilter
 
+from earmark.compiled import kernel
 from earmark.simulate.script import FRAME_MS, Segment
 from earmark.simulate.sounds import Sound
 from earmark.simulate.tracks import Tracks, make_tracks, release_frame
@@ -92,7 +92,7 @@ def _resonators(frequency: np.ndarray, bandwidth: np.ndarray) -> np.ndarray:
     return np.stack([2 * radius * np.cos(2 * np.pi * frequency / SAMPLE_RATE), -(radius**2)], -1)
 
 
-@numba.njit(cache=True)
+@kernel
 def _cascade(source: np.ndarray, zeros: np.ndarray, poles: np.ndarray) -> np.ndarray:
     """Run inverse resonators, then resonators. Coefficients slide from frame to frame."""
     output = np.empty_like(source)

@@ -17,7 +17,7 @@ _FEWEST_SPEAKERS = 3
 
 
 def typical_speakers(train: Dataset, scale: Scale) -> Dataset:
-    """The controls; with too few, the best-rated third as well; with no ratings either, everyone."""
+    """The controls; with too few, the best-rated third as well; with no ratings, everyone."""
     chosen = {u.speaker for u in train.utterances if u.is_control}
     scores = speaker_scores(train.utterances)
     if len(chosen) < _FEWEST_SPEAKERS:

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from earmark.align.graph import STATES
 from earmark.align.hmm import UNSEEN, Aligned
+from earmark.compiled import kernel
 from earmark.phonetics.costs import Costs
 from earmark.phonetics.phones import SILENCE
 from earmark.phonetics.ppd import deviation, load_costs
@@ -62,13 +62,13 @@ class WagnerFischer(HmmSystem):
 
 
 def calibration(rated: Dataset, raw: np.ndarray) -> np.ndarray:
-    """A line through the speakers' means. One through single words, which are noisy, is too flat."""
+    """A line through the speakers' means. Single words are noisy, and would flatten it."""
     _, sitting = np.unique([" ".join(u.sitting) for u in rated.utterances], return_inverse=True)
     sizes = np.bincount(sitting)
     return fit_line(np.bincount(sitting, raw) / sizes, np.bincount(sitting, rated.targets) / sizes)
 
 
-@njit(cache=True)
+@kernel
 def _viterbi(scores: np.ndarray) -> np.ndarray:
     """[frames, pdfs] to each phone's best left-to-right path. Transitions cost all phones alike."""
     best = np.full((scores.shape[1] // STATES, STATES), -np.inf)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from earmark.models.kernels.compiled import kernel, routine
+from earmark.compiled import kernel
+from earmark.models.kernels.compiled import routine
 from earmark.models.kernels.products import (
     copy_row,
     multiply,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from earmark.models.kernels.compiled import kernel
+from earmark.compiled import kernel
 from earmark.models.kernels.products import (
     add_row,
     add_rows,

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy import uint32
 
-from earmark.models.kernels.compiled import helper, kernel
+from earmark.compiled import kernel
+from earmark.models.kernels.compiled import helper
 
 
 @helper

@@ -10,8 +10,9 @@ the shared cells alike.
 
 import numpy as np
 
+from earmark.compiled import kernel
 from earmark.models.kernels.cells import gru_backward, gru_forward, lstm_backward, lstm_forward
-from earmark.models.kernels.compiled import helper, kernel
+from earmark.models.kernels.compiled import helper
 from earmark.models.kernels.products import (
     LINE,
     add_row,
