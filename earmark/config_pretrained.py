@@ -1,20 +1,31 @@
-"""Settings of the systems that go beyond the papers."""
+"""Settings of the systems that go beyond the papers. docs/pretrained.md explains them."""
 
-from earmark.config_base import Section
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from earmark.config_base import Section, UserPath
+
+ModelName = Annotated[str, Field(min_length=1)]  # on Hugging Face, or a folder
 
 
 class Encoder(Section):
-    model: str = "openai/whisper-small"
+    model: ModelName = "openai/whisper-small"
+    prompt: bool = True
+    copies: bool = False
+    max_examples: Annotated[int, Field(ge=100)] = 8000  # the kernel's memory grows as the square
 
 
 class Gop(Section):
-    model: str | None = None
+    model: ModelName | None = None  # None: HMMs trained inside the fold
 
 
 class Nasality(Section):
-    pass
+    corpus: UserPath | None = None  # None: the training fold's typical speakers
+    training_minutes: PositiveFloat = 20
+    epochs: PositiveInt = 8
 
 
 class Fusion(Section):
     members: tuple[str, ...] | None = None
-    inner_folds: int = 4
+    inner_folds: Annotated[int, Field(ge=2)] = 4

@@ -1,7 +1,7 @@
 """The kinds of feature. Stage 3 and `earmark score` both get theirs from here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -32,21 +32,49 @@ class Extractor(ABC):
 class Kind:
     extractor: str  # module:Class, imported when needed
     settings: tuple[str, ...]  # the config keys that change its matrices
-    pretrained: bool = False  # needs the extra and may use a GPU; has no VTLP
+    model: Callable[[Config], str | None] | None = None  # its pretrained model's name or folder
+    has_copies: Callable[[Config], bool] = lambda config: True
     compression: int | None = None  # kaldiio's method
 
-    def has_copies(self, config: Config) -> bool:
-        return not self.pretrained
+    @property
+    def pretrained(self) -> bool:
+        """It needs the extra and may use a GPU, and has no VTLP."""
+        return self.model is not None
 
     def sources(self, config: Config) -> list[Path]:
-        """The user's own files that change its matrices, such as a model's folder."""
-        return []
+        """The user's own files that change its matrices."""
+        if not (self.model and (name := self.model(config))):
+            return []
+        paths = [Path(name).expanduser(), config.lexicon]
+        return [path for path in paths if path and path.exists()]
 
+
+_PROMPT_SETTINGS = ("language", "lexicon")
 
 KINDS = {
     "mfcc": Kind("earmark.features.spectral:Mfccs", ("mfcc",)),
     "fbank": Kind("earmark.features.spectral:Fbanks", ("fbank",)),
+    "encoder": Kind(
+        "earmark.features.pretrained.extractors:EncoderSummaries",
+        ("encoder.model", "encoder.prompt", "encoder.copies", *_PROMPT_SETTINGS),
+        model=lambda config: config.encoder.model,
+        has_copies=lambda config: config.encoder.copies,
+    ),
+    "gop": Kind(
+        "earmark.features.pretrained.extractors:WordScores",
+        ("gop.model", *_PROMPT_SETTINGS),
+        model=lambda config: config.gop.model,
+        has_copies=lambda config: False,
+    ),
 }
+
+
+def gop_kinds(config: Config) -> list[str]:
+    """Where `gop` finds its words' scores: nowhere with HMMs, and in `encoder` if it has them."""
+    if not config.gop.model:
+        return []
+    shared = config.gop.model == config.encoder.model and config.encoder.prompt
+    return ["encoder" if shared else "gop"]
 
 
 def kind_of(name: str) -> Kind:

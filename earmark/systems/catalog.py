@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from earmark.config import Config
 from earmark.errors import UserError
+from earmark.features.kinds import gop_kinds
 
 if TYPE_CHECKING:
     from earmark.systems.base import System
@@ -63,6 +64,29 @@ CATALOG = {
         sources=lambda config: resolve_name("earmark.systems.embeddings:embedding_files")(config),
         unit="speaker",
     ),
+    "encoder": Spec(
+        "earmark.systems.encoder:Encoder",
+        settings=("encoder",),
+        features=lambda config: ["encoder"],
+        cheap=True,
+    ),
+    "gop": Spec(
+        "earmark.systems.gop:Gop",
+        settings=("gop", *HMM_SETTINGS),
+        features=gop_kinds,
+        sources=lambda config: [config.lexicon],
+        needs_ratings=False,
+        needs_text=True,
+        cheap=True,
+    ),
+    "nasality": Spec(
+        "earmark.systems.nasality:Nasality",
+        settings=("nasality", *HMM_SETTINGS),
+        sources=lambda config: resolve_name("earmark.systems.other_corpus:source_files")(config),
+        needs_ratings=False,
+        cheap=True,
+    ),
+    "fusion": Spec("earmark.systems.fusion:Fusion", settings=("fusion",), stacked=True),
 }
 
 

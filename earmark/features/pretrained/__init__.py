@@ -1,0 +1,1 @@
+"""Whisper and wav2vec2-family models, from an utterance and its prompt to one short row."""

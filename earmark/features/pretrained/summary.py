@@ -1,0 +1,32 @@
+"""What a pretrained model makes of one utterance, and how an ark holds it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+_UNSCORED = -50.0  # nats: below what a recogniser gives a word that was said at all
+
+
+def _nothing() -> np.ndarray:
+    return np.empty(0, np.float32)
+
+
+@dataclass(frozen=True)
+class Summary:
+    sound: np.ndarray  # encoder states, averaged over frames, layer after layer
+    prompt: np.ndarray = field(default_factory=_nothing)  # decoder states, averaged over tokens
+    words: np.ndarray = field(default_factory=_nothing)  # log probabilities; NaN if unscored
+
+    def to_matrix(self) -> np.ndarray:
+        """One row: the first two parts' sizes, then the three parts."""
+        sizes = [len(self.sound), len(self.prompt)]
+        return np.concatenate([sizes, self.sound, self.prompt, self.words], dtype=np.float32)[None]
+
+    @staticmethod
+    def from_matrix(matrix: np.ndarray) -> "Summary":
+        return Summary(*np.split(matrix[0, 2:], matrix[0, :2].astype(int).cumsum()))
+
+
+def goodness(log_probabilities: np.ndarray) -> np.ndarray:
+    """0 for a certain word, and negative otherwise. The logarithm stops one word from ruling."""
+    return -np.log1p(-np.nan_to_num(log_probabilities.astype(float), nan=_UNSCORED).clip(max=0))

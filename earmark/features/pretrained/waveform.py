@@ -1,0 +1,40 @@
+"""The samples that a pretrained model hears: the speech alone, at one level, in windows."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from earmark.corpus.pcm import frame_powers
+from earmark.corpus.utterance import RATE
+from earmark.features.speech import find_speech
+
+_FRAME, _SHIFT = RATE // 50, RATE // 100
+_LEVEL = 0.14  # RMS of the loud frames, where full scale is 1
+_SHORTEST = RATE // 10  # every model's convolutions need a few frames
+_WINDOW, _SLACK = 26 * RATE, 2 * RATE  # with slack at both ends, Whisper's 30 s
+
+
+def speech_samples(pcm: np.ndarray) -> np.ndarray:
+    """Float samples that do not change with the recording's gain or the silence at its ends."""
+    samples = np.trim_zeros(pcm).astype(float)
+    samples = np.pad(samples, (0, max(_SHORTEST - len(samples), 0)))
+
+    # Frames count from the loudest stretch, so that longer ends cannot shift the cut by a sample.
+    sums = np.cumsum(samples**2)
+    samples = samples[(sums[_FRAME:] - sums[:-_FRAME]).argmax() % _SHIFT :]
+    powers = sliding_window_view(samples, _FRAME)[::_SHIFT].var(axis=1)
+    kept, _, level = find_speech(np.log(_FRAME * powers + 1e-7))
+
+    speech = samples[kept[0] * _SHIFT : kept[-1] * _SHIFT + _FRAME]
+    speech = (speech - speech.mean()) * _LEVEL / np.sqrt(np.exp(level) / _FRAME)
+    return np.pad(speech, (0, max(_SHORTEST - len(speech), 0))).astype(np.float32)
+
+
+def windows(samples: np.ndarray) -> list[np.ndarray]:
+    """Nearly equal stretches of at most 30 s, cut at the quietest moment nearby."""
+    count, step = -(-len(samples) // _WINDOW), RATE // 10
+    cuts = []
+    for index in range(1, count):
+        start = index * len(samples) // count - _SLACK
+        quietest = frame_powers(samples[start : start + 2 * _SLACK], step).argmin()
+        cuts.append(start + quietest * step + step // 2)
+    return np.split(samples, cuts)

@@ -1,0 +1,116 @@
+"""`encoder`, and `gop` with a pretrained model."""
+
+import numpy as np
+import pytest
+from safetensors.numpy import load, save
+from sklearn.kernel_ridge import KernelRidge
+from tiny_models import buzz, dataset, save_wav2vec2, save_whisper
+
+from earmark.config import Config
+from earmark.errors import UserError
+from earmark.systems.base import Fitting
+from earmark.systems.catalog import feature_kinds, make_system
+from earmark.systems.kernel_ridge import GAMMA, fit_kernel_ridge, predict_kernel_ridge
+
+PROMPT = "we saw"
+
+
+def rows(ratings, seed=0):
+    """The rating sets how bright the sound is."""
+    return [(f"name{n}", buzz(0.5, y**2 / 3, seed + n), PROMPT, y) for n, y in enumerate(ratings)]
+
+
+@pytest.fixture(scope="module", params=[save_whisper, save_wav2vec2])
+def config(request, tmp_path_factory):
+    model = {"model": request.param(tmp_path_factory.mktemp("model"))}
+    return Config(encoder=model, gop=model, scale={"low": -100, "high": 100})
+
+
+def fitted(name, config, training):
+    """As it is after being saved and loaded."""
+    system, loaded = make_system(name, config), make_system(name, config)
+    system.fit(dataset(config, training), Fitting(0, None))
+    loaded.state = load(save(system.state))
+    return loaded
+
+
+@pytest.fixture(scope="module")
+def encoder(config):
+    return fitted("encoder", config, rows(np.linspace(0.5, 3.5, 24)))
+
+
+@pytest.fixture(scope="module")
+def gop(config):
+    return fitted("gop", config, rows(np.linspace(0.5, 3.5, 6)))
+
+
+def test_the_encoder_learns_what_the_ratings_follow(encoder, config):
+    unheard = dataset(config, rows(np.linspace(0.6, 3.4, 10), seed=100))
+    assert np.corrcoef(encoder.score(unheard).scores, unheard.targets)[0, 1] > 0.8
+    assert b"name1" not in save(encoder.state)
+
+
+@pytest.mark.parametrize("name", ["encoder", "gop"])
+def test_a_score_depends_on_its_own_speech_alone(name, config, request):
+    system, clip = request.getfixturevalue(name), buzz(0.3)
+
+    def scores(*clips):
+        return system.score(dataset(config, [("a", pcm, PROMPT, None) for pcm in clips])).scores
+
+    alone = scores(clip)[0]
+    assert scores(buzz(10), clip)[1] == pytest.approx(alone, abs=1e-9)
+    assert scores(clip * 2, np.pad(clip, (16001, 8000))) == pytest.approx(alone, abs=1e-3)
+
+
+def test_speech_without_its_prompt_is_scored_by_sound_and_counted(encoder, gop, config):
+    data = dataset(config, [("a", buzz(0.5), PROMPT, None), ("a", buzz(0.5), "", None)])
+    predictions = encoder.score(data)
+    assert predictions.fallbacks == {"u1"}
+    assert np.isfinite(predictions.scores).all()
+    with pytest.raises(UserError, match="u1 has no prompt"):
+        gop.score(data)
+
+
+def test_a_corpus_without_text_needs_no_fallback(config):
+    untexted = [(who, pcm, "", y) for who, pcm, _, y in rows([1, 2, 3, 1.5])]
+    system = fitted("encoder", config, untexted)
+    assert system.remark == "without prompts"
+    assert not system.score(dataset(config, untexted)).fallbacks
+
+
+def test_gop_is_the_mean_of_its_words_and_runs_without_ratings(gop, config):
+    unrated = [("a", buzz(1), "We saw it.", None)]
+    uncalibrated = fitted("gop", config, unrated)
+    assert gop.is_calibrated
+    assert not uncalibrated.is_calibrated
+    for system in (gop, uncalibrated):
+        predictions = system.score(dataset(config, unrated))
+        words, scores = zip(*predictions.words[0], strict=True)
+        assert words == ("we", "saw", "it")
+        assert np.clip(np.mean(scores), -100, 100) == pytest.approx(predictions.scores[0])
+
+
+@pytest.mark.parametrize(
+    ("model", "kinds"),
+    [(None, []), ("openai/whisper-small", ["encoder"]), ("facebook/wav2vec2-base-960h", ["gop"])],
+)
+def test_gop_shares_the_encoders_pass_when_it_shares_its_model(model, kinds):
+    assert feature_kinds(Config(systems=["gop"], gop={"model": model})) == ["mfcc", *kinds]
+
+
+def test_the_kernel_head_agrees_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(700, 4)).astype(np.float32)
+    targets = np.sin(inputs[:, 0]) + inputs[:, 1] + rng.normal(0, 0.1, 700)
+    state = fit_kernel_ridge([inputs], [1], targets, np.arange(700) % 4)
+    standard = (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
+    oracle = KernelRidge(alpha=state["penalty"][0], kernel="rbf", gamma=GAMMA / 4)
+    expected = oracle.fit(standard, targets - targets.mean()).predict(standard) + targets.mean()
+    assert predict_kernel_ridge(state, inputs) == pytest.approx(expected, abs=0.03)
+
+
+def test_ratings_that_only_a_voice_predicts_get_a_heavy_penalty():
+    rng, speakers = np.random.default_rng(0), np.arange(40).repeat(10)
+    inputs = rng.normal(size=(40, 30))[speakers] + rng.normal(0, 0.3, (400, 30))
+    state = fit_kernel_ridge([inputs], [1], rng.normal(size=40)[speakers], speakers % 4)
+    assert state["penalty"] >= 3
