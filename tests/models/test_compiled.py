@@ -24,6 +24,7 @@ def kernels(tmp_path):
         root / "earmark/models/kernels" for root in (Path(earmark.__path__[0]).parent, tmp_path)
     )
     shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(source.parents[1] / "compiled.py", copy.parents[1])
     for package in (copy.parent, copy.parent.parent):
         (package / "__init__.py").touch()
     return copy
