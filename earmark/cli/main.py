@@ -10,7 +10,7 @@ from earmark import __version__
 from earmark.errors import UserError
 
 # Each is a module here, with `add_arguments` and `run`, that imports nothing heavy until `run`.
-COMMANDS = ("init", "pseudowords", "ppd", "simulate", "render", "data", "step")
+COMMANDS = ("score", "init", "pseudowords", "ppd", "simulate", "render", "data", "step")
 
 
 def main() -> int:

@@ -34,3 +34,9 @@ fi
 if stage 5 "Score the held-out speakers"; then
   "$steps/score.sh" data exp
 fi
+if stage 6 "Write the report"; then
+  "$steps/report.sh" data exp
+fi
+if stage 7 "Refit the best system and pack it"; then
+  "$steps/pack.sh" "${gpu_runner[@]}" data exp
+fi

@@ -1,0 +1,130 @@
+import struct
+
+import av
+import numpy as np
+import pytest
+import soundfile
+from helpers import RATE, pcm, peak_hertz, plain_rows, prepared, tone, voice, write_sheet, write_wav
+
+from earmark.config import Config
+from earmark.corpus.audio import Pipe, decode
+from earmark.corpus.clips import cut_clip
+from earmark.errors import UserError
+from earmark.features.spectral import Fbanks
+
+
+def read(path, **stretch):
+    return cut_clip(decode(path), **stretch)[0]
+
+
+def encode(path, samples, codec):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=RATE, layout="mono")
+        stream.bit_rate = 96000
+        frame = av.AudioFrame.from_ndarray(pcm(samples)[None], format="s16", layout="mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+
+
+def write_nsp(path, samples):
+    header = b"Jan  1 00:00:00 2020" + struct.pack("<IIhh", RATE, len(samples), 32767, -1)
+    data = pcm(samples).tobytes()
+    body = b"HEDR" + struct.pack("<I", 32) + header + b"SDA_" + struct.pack("<I", len(data)) + data
+    path.write_bytes(b"FORMDS16" + struct.pack("<I", len(body)) + body)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 44100, 48000])
+def test_each_file_is_read_at_its_true_rate(tmp_path, rate):
+    samples = read(write_wav(tmp_path / "a.wav", tone(1000, rate=rate), rate))
+    assert (len(samples), peak_hertz(samples)) == (RATE, 1000)
+
+
+def test_narrow_band_files_are_counted(tmp_path, capsys):
+    rows = plain_rows(tmp_path)
+    write_wav(tmp_path / "0.wav", voice(0, rate=8000), 8000)
+    write_wav(tmp_path / "1.wav", voice(1, rate=44100), 44100)
+    prepared(write_sheet(tmp_path / "s.csv", rows))
+    assert "1 narrow-band" in capsys.readouterr().out
+
+
+WRITERS = {
+    "24.wav": lambda path, x: soundfile.write(path, x, RATE, "PCM_24"),
+    "float.wav": lambda path, x: soundfile.write(path, x, RATE, "FLOAT"),
+    "quiet.wav": lambda path, x: soundfile.write(path, x / 3000, RATE, "FLOAT"),
+    "loud.wav": lambda path, x: soundfile.write(path, x * 30, RATE, "FLOAT"),
+    "a.flac": lambda path, x: soundfile.write(path, x, RATE),
+    "a.sph": lambda path, x: soundfile.write(path, x, RATE, format="NIST"),
+    "a.nsp": write_nsp,
+    "a.mp3": lambda path, x: encode(path, x, "libmp3lame"),
+    "a.m4a": lambda path, x: encode(path, x, "aac"),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_one_signal_gives_near_equal_features_in_any_format(tmp_path, name):
+    signal = voice() + np.random.default_rng(0).normal(0, 0.003, RATE)
+    WRITERS[name](tmp_path / name, signal)
+    fbanks = Fbanks(Config())
+    expected, found = (
+        fbanks.finish(fbanks.extract(x[:RATE])) for x in (pcm(signal), read(tmp_path / name))
+    )
+    assert abs(found - expected).mean() < (0.15 if name.endswith(("mp3", "m4a")) else 0.005)
+
+
+@pytest.mark.parametrize("left", [0 * voice(), -voice(), tone(50, level=0.5)], ids=range(3))
+def test_stereo_gives_the_speech_never_silence_or_hum(tmp_path, left):
+    samples = read(write_wav(tmp_path / "a.wav", np.column_stack([left, voice()])))
+    assert abs(np.corrcoef(samples, voice())[0, 1]) > 0.999
+
+
+def test_two_voices_need_a_channel(tmp_path):
+    turns = np.column_stack([np.r_[voice(1), np.zeros(RATE)], np.r_[np.zeros(RATE), voice(2)]])
+    path = write_wav(tmp_path / "a.wav", turns)
+    with pytest.raises(UserError, match="channel column"):
+        read(path)
+    assert not read(path, channel=1)[:RATE].any()
+    with pytest.raises(UserError, match="no channel 2"):
+        read(path, channel=2)
+
+
+def test_a_streamed_header_takes_its_length_from_the_samples(tmp_path):
+    content = bytearray(write_wav(tmp_path / "a.wav", voice()).read_bytes())
+    content[4:8] = content[40:44] = b"\xff" * 4
+    (tmp_path / "a.wav").write_bytes(content)
+    assert len(read(tmp_path / "a.wav")) == len(read(Pipe("cat a.wav", tmp_path))) == RATE
+
+
+def test_all_bad_audio_is_named_at_once(tmp_path):
+    rows = plain_rows(tmp_path, "abcdefghi")
+    (tmp_path / "0.wav").write_bytes((tmp_path / "0.wav").read_bytes()[:20000])
+    (tmp_path / "1.wav").write_bytes(b"")
+    write_wav(tmp_path / "2.wav", np.zeros(RATE))
+    write_wav(tmp_path / "3.wav", np.r_[voice(), np.nan], subtype="FLOAT")
+    write_wav(tmp_path / "4.wav", voice(seconds=0.01))
+    (tmp_path / "5.wav").write_text("not audio")
+    flac = write_wav(tmp_path / "6.flac", voice(6, seconds=3))
+    flac.write_bytes(flac.read_bytes()[:15000])
+    rows[6]["audio"] = "6.flac"
+    with pytest.raises(UserError) as error:
+        prepared(write_sheet(tmp_path / "s.csv", rows))
+    causes = ["cut short", "is empty", "digital silence", "NaN", "25 ms", "as audio", "6.flac"]
+    for number, (line, cause) in enumerate(zip(str(error.value).split("\n"), causes, strict=False)):
+        assert f"s.csv:{number + 2}: " in line and cause in line
+    assert "7 problems" in str(error.value) and not list(tmp_path.glob("*clean*"))
+
+
+def test_an_utterance_past_the_limit_is_refused(tmp_path):
+    rows = plain_rows(tmp_path)
+    write_wav(tmp_path / "0.wav", tone(300, seconds=605, rate=1000), 1000)
+    with pytest.raises(UserError, match=r"s.csv:2: .* limit of 10 minutes"):
+        prepared(write_sheet(tmp_path / "s.csv", rows))
+    rows[0] |= {"start": 603, "end": 605}
+    assert prepared(write_sheet(tmp_path / "s.csv", rows))[0].duration == 2
+
+
+def test_a_playlist_cannot_pull_in_another_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_wav(tmp_path / "other.wav", voice())
+    (tmp_path / "a.wav").write_text("ffconcat version 1.0\nfile other.wav\n")
+    with pytest.raises(UserError, match="cannot be read as audio"):
+        decode(tmp_path / "a.wav")

@@ -1,0 +1,74 @@
+import ast
+
+import pytest
+from helpers import ROOT
+
+from earmark.config_files import Layers, read_config
+from earmark.errors import UserError
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "seed: 1\ntrain:\n  epoch: 3\n",
+            r"c.yaml:3: train.epoch is not a setting. Did you mean epochs\?$",
+        ),
+        ("train:\n  epochs: many\n", "c.yaml:2: train.epochs is many"),
+        ("folds: 1\n", "c.yaml:1: folds is 1. Use a whole number from 2, or loso.$"),
+        ("seed: 1\nseed: 2\n", "c.yaml:2: seed is set twice"),
+        ("scale: {low: 5, high: 1}\n", "c.yaml:1: scale: low must be below high"),
+        ("seed: [1\n", "c.yaml:2: .* Correct the YAML"),
+        ("seed: !!python/object/apply:os.getpid []\n", "c.yaml:1: "),
+    ],
+)
+def test_a_bad_config_is_refused_with_its_line(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        read_config(tmp_path / "c.yaml")
+
+
+def test_paths_count_from_the_file_and_networks_inherit_from_train(tmp_path):
+    (tmp_path / "c.yaml").write_text("lexicon: l.txt\ntrain: {epochs: 7}\nffdnn: {epochs: 2}\n")
+    layers = Layers()
+    layers.add_file(tmp_path / "c.yaml", tmp_path)
+    config = layers.config()
+    assert config.lexicon == tmp_path / "l.txt"
+    assert (config.blstm_mean.epochs, config.ffdnn.epochs) == (7, 2)
+
+
+def paper(recipe):
+    layers = Layers()
+    for name in ("default", "paper"):
+        layers.add_file(ROOT / f"egs/{recipe}/conf/{name}.yaml", ROOT)
+    return layers.config()
+
+
+def test_the_paper_configs_hold_the_papers_schedules():
+    mathad = paper("hypernasality")
+    for network in (getattr(mathad, name) for name in mathad.systems):
+        assert (network.epochs, network.learning_rate, network.versions) == (20, 0.001, "all")
+    quintas = paper("intelligibility")
+    gru = quintas.bigru_attention
+    assert (quintas.folds, gru.epochs, gru.batch_size, gru.decay_epochs) == (10, 200, 16, 50)
+    assert (gru.final_learning_rate, gru.features, quintas.augment.enabled) == (
+        1e-4,
+        "fbank",
+        False,
+    )
+
+
+LAYERS = "cli, report predict, evaluate, systems, train models, features augment align simulate, corpus phonetics, jobs"  # noqa: E501
+
+
+def test_imports_point_one_way():
+    depth = {name: n for n, layer in enumerate(LAYERS.split(",")) for name in layer.split()}
+    upward = [
+        f"{path}: {node.module}"
+        for package in depth
+        for path in (ROOT / "earmark" / package).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("earmark.")
+        if depth.get(node.module.split(".")[1], len(depth)) < depth[package]
+    ]
+    assert not upward
