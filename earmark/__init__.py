@@ -1,3 +1,31 @@
-"""Predict the scores that listeners give to speech."""
+"""Predict the scores that listeners give to speech.
+
+model = earmark.load_model("exp/model")
+scores = model.score("a.wav", "b.wav", speaker="Ada")
+"""
+
+from importlib import import_module
 
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False  # as typing's own, which takes longer to import than all of this
+if TYPE_CHECKING:
+    from earmark.errors import UserError as UserError
+    from earmark.predict.model import Attention as Attention
+    from earmark.predict.model import Model as Model
+    from earmark.predict.model import load_model as load_model
+    from earmark.predict.results import RecordingScore as RecordingScore
+    from earmark.predict.results import Scores as Scores
+    from earmark.predict.results import SpeakerScore as SpeakerScore
+else:
+    _HOMES = {
+        "UserError": "errors",
+        **dict.fromkeys(["Attention", "Model", "load_model"], "predict.model"),
+        **dict.fromkeys(["RecordingScore", "Scores", "SpeakerScore"], "predict.results"),
+    }
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'earmark' has no attribute {name!r}")
+        return getattr(import_module(f"earmark.{_HOMES[name]}"), name)

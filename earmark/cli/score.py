@@ -1,0 +1,61 @@
+"""Score new recordings with a packed model."""
+
+import argparse
+import atexit
+import gc
+import sys
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="what stage 7 wrote: exp/model")
+    parser.add_argument(
+        "inputs",
+        type=Path,
+        nargs="+",
+        metavar="AUDIO_OR_SHEET",
+        help="audio files, folders of them, or sheets with an audio column",
+    )
+    parser.add_argument(
+        "--text", default="", metavar="T", help="the prompt of any recording that has none"
+    )
+    parser.add_argument(
+        "--format", choices=("table", "tsv", "json"), default="table", help="default: %(default)s"
+    )
+    whose = parser.add_mutually_exclusive_group()
+    whose.add_argument(
+        "--speaker",
+        default="",
+        metavar="NAME",
+        help="pool the recordings as one person's; by default, each is a speaker of its own"
+        " unless a sheet names one",
+    )
+    whose.add_argument(
+        "--speaker-per-folder", action="store_true", help="pool the recordings of each folder"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    # Importing torch makes a million objects and no garbage. Searching them for some, as they
+    # appear and again at exit, would take a third of the time for one file.
+    gc.disable()
+    from earmark.predict import formats
+    from earmark.predict.model import load_model
+
+    model = load_model(args.model)
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
+    atexit.register(gc.freeze)
+
+    scores = model.score(
+        *args.inputs,
+        text=args.text,
+        speaker=args.speaker,
+        speaker_per_folder=args.speaker_per_folder,
+    )
+    text = formats.FORMATS[args.format](scores)
+    print(text.encode(errors="backslashreplace").decode(), end="", flush=True)
+    for line in (*formats.remarks(scores, model.manifest.intervals.enough_items), *scores.errors):
+        print(formats.printable(line), file=sys.stderr)
+    return 1 if scores.errors else 0

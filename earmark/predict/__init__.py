@@ -1,0 +1,1 @@
+"""The packed model, and the scoring of new speech."""

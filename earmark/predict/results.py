@@ -1,0 +1,57 @@
+"""What scoring returns."""
+
+from dataclasses import dataclass
+
+from earmark.config import Scale
+
+FLAGS = {
+    "clipped": "more clipped than the training recordings; record at a lower gain",
+    "narrow-band": "telephone bandwidth, unlike the training recordings",
+    "wide-band": "full bandwidth, unlike the training recordings",
+    "noisy": "noisier than the training recordings",
+    "short": "less than half as much speech as a short training recording",
+    "long": "more than twice as much speech as a long training recording; give one item a file",
+    "fallback": "its prompt is missing or could not be followed, so a cruder method scored it",
+    "repeated": "the same audio as another of the speaker's recordings, and counted once",
+    "incomplete": "some of the speaker's recordings could not be scored",
+}
+
+
+@dataclass(frozen=True)
+class RecordingScore:
+    """`low` and `high` bound the 90% interval. They are None if the model never saw a rating."""
+
+    id: str
+    score: float
+    low: float | None
+    high: float | None
+    speaker: str
+    visit: str
+    flags: tuple[str, ...]  # keys of FLAGS
+    words: tuple[tuple[str, float], ...]  # from a system that scores each word of the prompt
+
+
+@dataclass(frozen=True)
+class SpeakerScore:
+    """One speaker at one visit."""
+
+    id: str
+    score: float
+    low: float | None
+    high: float | None
+    speaker: str
+    visit: str
+    flags: tuple[str, ...]  # those of any of their recordings
+    items: int
+    enough_items: bool | None  # whether more would no longer narrow the interval; None if unknown
+
+
+@dataclass(frozen=True)
+class Scores:
+    system: str
+    scale: Scale
+    simulated: bool  # the model learnt from simulated speech
+    recordings: list[RecordingScore]
+    speakers: list[SpeakerScore]
+    errors: list[str]  # what was not scored: the place, the cause and the cure
+    notes: list[str]

@@ -1,0 +1,53 @@
+"""A fitted system, together with the systems that it stacks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from earmark.config import Config
+from earmark.corpus.utterance import Utterance
+from earmark.systems.base import Predictions, State
+from earmark.systems.catalog import make_system, members_of, spec_of
+from earmark.systems.dataset import Dataset, Source
+
+
+def parts_of(name: str, config: Config) -> list[str]:
+    """Every system that runs when `name` scores, with `name` last."""
+    return [*members_of(name, config), name]
+
+
+def hears_whole_sittings(name: str, config: Config) -> bool:
+    """Whether a speaker's score is made afresh from all items, and is not the mean of theirs."""
+    return any(spec_of(part).unit == "speaker" for part in parts_of(name, config))
+
+
+class Scorer:
+    def __init__(self, name: str, config: Config, state_of: Callable[[str], State]) -> None:
+        self.parts = [make_system(part, config) for part in parts_of(name, config)]
+        for system in self.parts:
+            system.state = state_of(system.name)
+
+    def score(self, utterances: list[Utterance], source: Source) -> Predictions:
+        *members, system = self.parts
+        data, ids = Dataset(utterances, source), [u.id for u in utterances]
+        heard = {member.name: member.score(data) for member in members}
+        scores = {name: dict(zip(ids, p.scores.tolist(), strict=True)) for name, p in heard.items()}
+        predictions = system.score(replace(data, member_scores=scores))
+        predictions.fallbacks.update(*(each.fallbacks for each in heard.values()))
+        return predictions
+
+    def score_alone(self, utterances: list[Utterance], source: Source) -> Predictions:
+        """Each utterance as if its speaker had said nothing else."""
+        return self.score([replace(u, speaker=u.id) for u in utterances], source)
+
+    def score_together(self, groups: list[list[Utterance]], source: Source) -> np.ndarray:
+        """One score for each group, as a sitting of its own. No utterance is in two groups."""
+        sittings = [
+            replace(u, speaker=str(number), visit="")
+            for number, group in enumerate(groups)
+            for u in group
+        ]
+        sizes = np.array([len(group) for group in groups])
+        scores = self.score(sittings, source).scores
+        return np.add.reduceat(scores.astype(float), np.cumsum(sizes) - sizes) / sizes

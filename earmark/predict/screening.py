@@ -1,0 +1,112 @@
+"""Telling recordings without speech, and recordings unlike those that a model learnt from."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from earmark.config import Config
+from earmark.config_base import Section
+from earmark.corpus.utterance import RATE, Quality
+from earmark.features.spectral import Fbanks
+
+STEADY_DB = 9.0  # steady noise varies by less than this, in every band
+_BAND_STARTS = [3, 12, 21, 30]  # of 40 mel bins: from 0.2, 0.8, 1.9 and 3.8 kHz
+_SPAN = 9  # frames in a running median, which passes over clicks
+_DEPTH = 1e-5  # a band this far below the strongest holds only rounding and codec noise
+
+_CLEAN_SNR_DB, _SNR_SLACK_DB = 25.0, 3.0
+_HARMLESS_CLIPPING = 0.004
+_COMMON = 0.05  # of the training recordings: enough for the model to know their kind
+
+
+@dataclass(frozen=True)
+class Traits:
+    change_db: float  # the most that any band's level moves
+    speech_s: float  # from the first speech to the last
+    clipped: float  # share of the speech's samples
+    snr_db: float
+    narrow_band: bool
+
+
+def measure(pcm: np.ndarray, quality: Quality) -> Traits:
+    fbanks = _fbanks()
+    matrix = fbanks.extract(pcm)
+    kept, _ = fbanks.speech_frames(matrix)
+    speech_s = len(kept) / 100
+    return Traits(
+        _change_db(matrix[kept]),
+        speech_s,
+        _piled_up(pcm) / (RATE * speech_s),
+        quality.snr_db,
+        quality.narrow_band,
+    )
+
+
+@cache
+def _fbanks() -> Fbanks:
+    return Fbanks(Config())
+
+
+def _change_db(log_mels: np.ndarray) -> float:
+    if len(log_mels) <= _SPAN:
+        return 0.0
+    bands = np.add.reduceat(np.exp(log_mels), _BAND_STARTS, axis=1)  # [frames, bands]
+    smooth = np.sort(sliding_window_view(bands, _SPAN, axis=0))[..., _SPAN // 2]
+    smooth = np.maximum(smooth, _DEPTH * smooth.max())
+    return float(10 * np.log10((smooth.max(axis=0) / smooth.min(axis=0)).max()))
+
+
+def _piled_up(pcm: np.ndarray) -> int:
+    """Samples heaped near the peak, where those of unclipped speech only grow rarer.
+
+    Unlike flat tops, the heap outlasts resampling and lossy coding.
+    """
+    magnitudes = np.abs(pcm.astype(np.int32))
+    peak = magnitudes.max()
+    upper_tenths = np.bincount(magnitudes[2 * magnitudes > peak] * 10 // (peak + 1))[5:]
+    return int((upper_tenths - np.minimum.accumulate(upper_tenths)).sum())
+
+
+class Usual(Section):
+    """What the training recordings were like. Limits are their 1st and 99th percentiles."""
+
+    lowest_snr_db: float
+    most_clipped: float
+    shortest_s: float
+    longest_s: float
+    narrow_band_share: float
+    steady_share: float
+
+    @classmethod
+    def of(cls, training: Iterable[Traits]) -> "Usual":
+        rows = [(t.snr_db, t.clipped, t.speech_s, t.narrow_band, t.change_db) for t in training]
+        snr, clipped, seconds, narrow, change = np.array(rows).T
+        return cls(
+            lowest_snr_db=np.percentile(snr, 1),
+            most_clipped=np.percentile(clipped, 99),
+            shortest_s=np.percentile(seconds, 1),
+            longest_s=np.percentile(seconds, 99),
+            narrow_band_share=narrow.mean(),
+            steady_share=(change < STEADY_DB).mean(),
+        )
+
+    def is_speechless(self, traits: Traits) -> bool:
+        """A model of sustained vowels has to accept steady sounds."""
+        return traits.change_db < STEADY_DB and self.steady_share < _COMMON
+
+    def flags(self, traits: Traits) -> Iterator[str]:
+        if traits.clipped > max(_HARMLESS_CLIPPING, 1.5 * self.most_clipped):
+            yield "clipped"
+        if traits.narrow_band and self.narrow_band_share < _COMMON:
+            yield "narrow-band"
+        if not traits.narrow_band and self.narrow_band_share > 1 - _COMMON:
+            yield "wide-band"
+        if traits.snr_db < min(_CLEAN_SNR_DB, self.lowest_snr_db - _SNR_SLACK_DB):
+            yield "noisy"
+        if traits.speech_s < self.shortest_s / 2:
+            yield "short"
+        if traits.speech_s > self.longest_s * 2:
+            yield "long"
