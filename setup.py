@@ -6,7 +6,7 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
-SHELL_TREE = ("path.sh", "steps/*.sh", "local/*.sh", "utils/*.*", "egs/*/*.sh", "egs/*/conf/*")
+SHELL_TREE = ("path.sh", "steps/*.sh", "local/*.sh", "utils/*.*", "egs/*/*.sh", "egs/*/conf/*.*")
 
 
 class BuildWithShellTree(build_py):

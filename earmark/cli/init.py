@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     recipe = _SHELL_TREE / "egs" / args.recipe
     files = [
         Path("cmd.sh"),
-        *(p.relative_to(recipe) for p in recipe.glob("conf/*")),
+        *(p.relative_to(recipe) for p in recipe.glob("conf/*.*")),
         Path("run.sh"),
     ]
     for file in files:

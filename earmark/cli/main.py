@@ -1,6 +1,7 @@
 """Predict the scores that listeners give to speech."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -17,6 +18,9 @@ def main() -> int:
     # Threads would change the order of sums, and so the last bits of a result.
     for library in ("OMP", "MKL", "OPENBLAS", "NUMBA"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # phones and names, whatever the locale
 
     parser = argparse.ArgumentParser(prog="earmark", description=__doc__)
     parser.add_argument("--version", action="version", version=f"earmark {__version__}")

@@ -1,6 +1,7 @@
 """Giving a row's cells their meaning, whatever format they came from."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from earmark.errors import Problems, UserError
 MISSING = ("", "na", "n/a", "#n/a")
 _KNOWN = {"utt", "speaker", "text", "start", "end", "channel", "group", "split", "visit"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
+_THOUSANDS = re.compile(r"\d{1,3}(?P<mark>[ .,])\d{3}(?!(?P=mark))[.,]\d+")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass
@@ -53,15 +56,17 @@ def is_rating(column: str) -> bool:
 
 
 def parse_number(cell: str) -> float | None:
-    """With a decimal point or a decimal comma."""
-    cell = cell.replace("\N{MINUS SIGN}", "-")
+    """With a decimal point or a decimal comma, and with thousands marked where that is clear."""
+    cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+    if grouped := _THOUSANDS.fullmatch(cell):
+        cell = cell.replace(grouped["mark"], "")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
 def read_entries(rows: list[Row], problems: Problems) -> list[Entry]:
     """The rows whose audio can be looked for. Faults go to `problems`."""
     times = [row.get(column) for row in rows for column in ("start", "end")]
-    decimal_marks = {mark for cell in times for mark in ".," if mark in cell}
+    decimal_marks = _decimal_marks(times)
     entries, seen = [], {}
     for row in rows:
         if not row.get("speaker"):
@@ -84,16 +89,24 @@ def read_entries(rows: list[Row], problems: Problems) -> list[Entry]:
     return entries
 
 
+def _decimal_marks(times: list[str]) -> set[str]:
+    """The marks that the sheet's other times show to be decimal."""
+    clear = (re.findall("[.,]", cell) for cell in times if not _MAYBE_THOUSANDS.fullmatch(cell))
+    marks = {found[-1] for found in clear if found}
+    in_hundreds = any(re.fullmatch(r"\d{3}", cell) for cell in times)  # 950, then 1,200
+    return marks or (set() if in_hundreds else {".", ","})
+
+
 def _seconds(row: Row, column: str, decimal_marks: set[str]) -> float | None:
     if (cell := row.get(column)).casefold() in MISSING:
         return None
     seconds = parse_number(cell)
     if seconds is None or seconds < 0:
         raise UserError(f'{column} is "{cell}", not a time. Use seconds, as in 12.5.')
-    if len(decimal_marks) > 1 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+    if _MAYBE_THOUSANDS.fullmatch(cell) and cell[-4] not in decimal_marks:
         raise UserError(
-            f'{column} is "{cell}", in a sheet whose times have both points and commas, so it may'
-            " mean thousands. Use one decimal mark, and no thousands separator."
+            f'{column} is "{cell}", which beside the other times may mean thousands.'
+            " Use one decimal mark throughout, and no thousands separator."
         )
     return seconds
 

@@ -10,7 +10,7 @@ from earmark.errors import Problems
 
 # How Kaldi's and lhotse's augmentation scripts name a copy of a speaker.
 _COPY_MARKS = re.compile(
-    r"^((sp|tp|vp|vtlp|rev|rvb)[\d.]*[-_])+"
+    r"^(((sp|tp|vp|vtlp)\d\.\d+|(rev|rvb)\d+)[-_])+"
     r"|([-_]((sp|tp|vp|vtlp|rvb)\d*\.\d+|rvb|reverb|noise|music|babble))+$"
 )
 

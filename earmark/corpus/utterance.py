@@ -1,5 +1,6 @@
 """One rated stretch of speech, as every stage after the first sees it."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -51,7 +52,10 @@ class Utterance:
 
     @property
     def is_control(self) -> bool:
-        return self.group.casefold() in ("control", "controls")
+        return unicodedata.normalize("NFKC", self.group).casefold().strip(".") in (
+            "control",
+            "controls",
+        )
 
     @property
     def sitting(self) -> Sitting:

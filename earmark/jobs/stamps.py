@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,13 @@ class Stamp:
     version: str = __version__
     format: int = FORMAT
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Names the content. Stages are deterministic, so this ignores how work was sharded."""
-        sources = [_content(fingerprint) for fingerprint in self.sources.values()]
-        made_from = [self.version, self.settings, self.inputs, sorted(sources)]
+        # Nor does it matter where the corpus lies. Its files' order does: two may be swapped.
+        sources = [(Path(name).name, _content(mark)) for name, mark in self.sources.items()]
+        settings = {key: value for key, value in self.settings.items() if key != "corpus"}
+        made_from = [self.version, settings, self.inputs, sources]
         return hashlib.sha256(json.dumps(made_from, sort_keys=True).encode()).hexdigest()
 
     def add_sources(self, paths: Iterable[Path | None]) -> None:

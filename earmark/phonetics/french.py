@@ -35,6 +35,7 @@ _END = "s?$"  # a plural's s changes nothing
 _SOUNDED = f"(?=(?!e{_END}){_VOWEL})"  # a vowel follows, and it is not a mute final e
 _N = f"(?:n(?!{_VOWEL}|[nh])|m(?=[pb]))"  # an n or m that makes the vowel before it nasal
 _M = f"m(?!{_VOWEL}|[mnh])"  # any other m that closes a syllable: "faim", but "islam"
+_OPEN_E = f"e(?=(?:ss|[cp]h|gn|[bcdfgkptv][lr]|(?!x){_CONSONANT}){_VOWEL})"  # mute in "samedi"
 _ILL = f"(?:ll(?:i{_SOUNDED})?|l{_END})"
 
 # Readings are parted by |. "-" is silence, and ? marks a rare reading.
@@ -99,7 +100,8 @@ _RULES = {
     "ou": "u",
     "oo": "o | u",
     "ee": "e | i",
-    f"e(?=(?:ss|[cp]h|gn|[bcdfgkptv][lr]|(?!x){_CONSONANT}){_VOWEL})": "e | ø",
+    f"(?:(?<={_VOWEL}{_CONSONANT})|(?<={_VOWEL}{_CONSONANT * 2})){_OPEN_E}": "e | ø | -",
+    _OPEN_E: "e | ø",
     "[eéë]": "e",
     "a": "a",
     "[iyï]": "i",

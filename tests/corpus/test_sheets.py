@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earmark.corpus.data_tools import validate
-from earmark.corpus.entries import parse_number
-from earmark.corpus.rows import tidy
+from earmark.corpus.entries import parse_number, read_entries
+from earmark.corpus.rows import Row, tidy
 from earmark.corpus.sheets import read_sheet, write_tsv
 from earmark.errors import Problems, UserError
 
@@ -127,7 +127,7 @@ def test_an_ambiguous_sheet_is_refused_with_its_cause(tmp_path, before, after, c
 
 
 def test_targets_come_from_what_listeners_typed(tmp_path):
-    answers = [("pastu", "bastu"), ("pastu", ""), ("pasthu", "n/a"), ("pastu", "pastu")]
+    answers = [("pastu", "bastu"), ("pastu", ""), ("passetu", "n/a"), ("pastu", "pastu")]
     rows = [
         row | {"score": "", "text": "pastu", "heard_a": a, "heard_b": b}
         for row, (a, b) in zip(plain_rows(tmp_path), answers, strict=True)
@@ -144,6 +144,27 @@ def test_a_listener_who_never_heard_a_speaker_does_not_score_five(tmp_path):
     ]
     with pytest.raises(UserError, match=r"s.csv:22: heard_b is empty for 100% of z's words"):
         prepared(write_sheet(tmp_path / "s.csv", rows))
+
+
+@pytest.mark.parametrize(
+    ("other", "cell", "seconds"),
+    [
+        ("0.5", "1,200.5", 1200.5),
+        ("0,5", "1.200,5", 1200.5),
+        ("0,5", "1 200,5", 1200.5),
+        ("0,5", "1,200", 1.2),
+        ("0", "1.200", 1.2),
+        ("0.5", "1,200", None),
+        ("950", "1,200", None),
+    ],
+)
+def test_thousands_are_read_where_clear_and_refused_where_not(tmp_path, other, cell, seconds):
+    problems = Problems()
+    entries = read_entries(
+        [Row("s:2", tmp_path, {"speaker": "a", "start": other, "end": cell})], problems
+    )
+    assert [entry.end for entry in entries] == ([seconds] if seconds else [])
+    assert seconds or "may mean thousands" in problems.messages[0]
 
 
 def test_formulas_stay_text_in_our_tables(tmp_path):

@@ -25,7 +25,7 @@ COSTS = load_costs()
         ("pastu", "plastu", 5 / 5),  # an insertion
         ("messo", "méso", 1 / 4),  # one s between vowels is z
         ("banfou", "bafou", 1 / 4),  # nasal
-        ("banfou", "bannefou", 11 / 4),  # nasal, and n and e inserted
+        ("banfou", "bannefou", 6 / 4),  # nasal, and n inserted; the e is mute
         ("rinta", "renta", 2 / 4),  # open, back
         ("mouco", "moucho", 2 / 4),  # continuant, acute
         ("guito", "gito", 2 / 4),  # continuant, acute

@@ -153,6 +153,15 @@ def test_a_replaced_wav_is_noticed_even_with_its_old_size_and_date(copy):
     assert (copy / "exp/blstm_attention/fold1/model.safetensors").exists()
 
 
+def test_two_swapped_wavs_make_later_stages_stale(copy):
+    first, second = sorted((copy / "corpus").rglob("*.wav"))[3:5]
+    contents = first.read_bytes(), second.read_bytes()
+    first.write_bytes(contents[1])
+    second.write_bytes(contents[0])
+    recipe("hypernasality", "--dir", copy, "--stop-stage", 0)
+    assert "Re-run with --stage 1" in refusal(copy, 2)
+
+
 def test_a_changed_setting_names_the_stage_to_rerun(copy):
     assert "epochs=2, but the config now says 3. Re-run with --stage 4" in refusal(
         copy, 5, "--epochs", 3

@@ -8,6 +8,9 @@ seed: 0
 
 train:
   features: mfcc
-  epochs: 12
+  epochs: 10
   batch_size: 16
   versions: draw # each epoch shows one of an utterance's 27 versions, drawn afresh
+
+ffdnn: {epochs: 5} # it costs three times as much for each frame
+blstm_hierarchical: {batch_size: 2} # speakers

@@ -6,3 +6,5 @@ train:
   batch_size: 32
   learning_rate: 0.001
   versions: all # each epoch shows the original and all 26 copies
+
+ffdnn: {epochs: 20}

@@ -8,8 +8,11 @@ seed: 0
 
 train:
   features: fbank
-  epochs: 20
+  epochs: 12
   batch_size: 16
   final_learning_rate: 0.0001
-  decay_epochs: 20
+  decay_epochs: 12
   versions: draw # each epoch shows one of a word's 27 versions, drawn afresh
+
+xvector: {epochs: 6, decay_epochs: 6}
+blstm_hierarchical: {batch_size: 2} # speakers

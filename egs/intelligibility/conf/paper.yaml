@@ -13,3 +13,4 @@ train:
 
 xvector:
   epochs: 20 # of the TDNN that stands in for the paper's pretrained one
+  decay_epochs: 20

@@ -1,4 +1,4 @@
-# Every system, on a schedule that two cores finish in under two hours. docs/config.md lists every key.
+# Every system, on a schedule for two cores. docs/config.md lists every key.
 scale: {name: sentence accuracy, low: 0, high: 10, higher_is_better: true, ordinal: false}
 language: en
 
@@ -8,17 +8,18 @@ seed: 0
 
 train:
   features: mfcc
-  epochs: 8
+  epochs: 12
   batch_size: 16
   final_learning_rate: 0.0001 # a short schedule needs its last steps to be small
-  decay_epochs: 8
+  decay_epochs: 12
   versions: draw
 
-# These cost three times as much for each frame.
-ffdnn: {epochs: 3, decay_epochs: 3}
-bigru_attention: {features: fbank, epochs: 3, decay_epochs: 3}
-xvector: {features: fbank, epochs: 4, decay_epochs: 4}
 blstm_hierarchical: {batch_size: 2} # speakers
+
+# These cost about three times as much for each frame.
+ffdnn: {epochs: 6, decay_epochs: 6}
+bigru_attention: {features: fbank, epochs: 6, decay_epochs: 6}
+xvector: {features: fbank, epochs: 6, decay_epochs: 6}
 
 encoder: {model: openai/whisper-small}
 gop: {model: openai/whisper-small}
