@@ -1,5 +1,7 @@
 """`encoder`, and `gop` with a pretrained model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from safetensors.numpy import load, save
@@ -8,8 +10,10 @@ from tiny_models import buzz, dataset, save_wav2vec2, save_whisper
 
 from earmark.config import Config
 from earmark.errors import UserError
+from earmark.features.pretrained.summary import Summary
 from earmark.systems.base import Fitting
 from earmark.systems.catalog import feature_kinds, make_system
+from earmark.systems.dataset import Source
 from earmark.systems.kernel_ridge import GAMMA, fit_kernel_ridge, predict_kernel_ridge
 
 PROMPT = "we saw"
@@ -76,6 +80,22 @@ def test_a_corpus_without_text_needs_no_fallback(config):
     system = fitted("encoder", config, untexted)
     assert system.remark == "without prompts"
     assert not system.score(dataset(config, untexted)).fallbacks
+
+
+def test_copies_fill_the_room_that_the_originals_leave():
+    class FiveCopies(Source):
+        def lengths(self, kind, utterance):
+            return [1] * 6
+
+        def matrix(self, kind, utterance, version):
+            read.append(version)
+            return Summary(np.array([utterance.score, version])).to_matrix()
+
+    read = []
+    config = Config(encoder={"copies": True, "max_examples": 100})
+    train = replace(dataset(config, rows(np.linspace(1, 3, 30))), source=FiveCopies(config))
+    make_system("encoder", config).fit(train, Fitting(0, None))
+    assert (read.count(0), len(read)) == (30, 100)
 
 
 def test_gop_is_the_mean_of_its_words_and_runs_without_ratings(gop, config):
