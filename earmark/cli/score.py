@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import sys
+from functools import partial
 from pathlib import Path
 
 
@@ -21,6 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--format", choices=("table", "tsv", "json"), default="table", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--plot", type=Path, metavar="DIR", help="draw each recording's attention there"
     )
     whose = parser.add_mutually_exclusive_group()
     whose.add_argument(
@@ -48,11 +52,17 @@ def run(args: argparse.Namespace) -> int:
     gc.enable()
     atexit.register(gc.freeze)
 
+    plotter = None
+    if args.plot:
+        from earmark.predict.plots import draw_attention
+
+        plotter = partial(draw_attention, folder=args.plot, simulated=model.manifest.simulated)
     scores = model.score(
         *args.inputs,
         text=args.text,
         speaker=args.speaker,
         speaker_per_folder=args.speaker_per_folder,
+        on_attention=plotter,
     )
     text = formats.FORMATS[args.format](scores)
     print(text.encode(errors="backslashreplace").decode(), end="", flush=True)

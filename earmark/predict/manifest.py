@@ -38,7 +38,7 @@ class Manifest(Section):
     def cautions(self) -> Iterator[str]:
         """What must be said with every score."""
         if self.simulated:
-            yield "This model learnt from simulated speech. Its scores say nothing about real speakers."
+            yield "This model learnt from simulated speech, and says nothing about real speakers."
         if not self.calibrated:
             yield (
                 "This model never saw a rating. Its scores are in units of its own, not on the"

@@ -27,6 +27,7 @@ from earmark.systems.catalog import spec_of
 from earmark.systems.dataset import Dataset
 
 WITH_ATTENTION = ("blstm_attention", "blstm_hierarchical", "bigru_attention")
+_LONGEST_ATTENDED_S = 30  # a map grows with the square of the length
 _FEW_ITEMS = 10  # are scored sooner than the fast kernels can be loaded
 
 
@@ -77,7 +78,12 @@ class Model:
                 self._source.hold(batch)
                 for take, result in self._score_each(batch, heard, errors):
                     scored[result.id] = result
-                    if on_attention:
+                    if on_attention and take.utterance.duration > _LONGEST_ATTENDED_S:
+                        listed.notes.append(
+                            f"{result.id} lasts over {_LONGEST_ATTENDED_S} s, too long to show its"
+                            " attention."
+                        )
+                    elif on_attention:
                         on_attention(self._attention(take, result))
                 if self._whole_sittings and (
                     counted := [t.utterance for t in batch if _counts(scored.get(t.item.id))]

@@ -1,0 +1,257 @@
+"""Stages 0 to 7 run once, in this process, and several systems are packed from them."""
+
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from helpers import RATE, read_rows, run, write_sheet, write_wav
+
+import earmark
+from earmark.augment.stage import augment
+from earmark.config import Config, Pack
+from earmark.corpus.audio import decode
+from earmark.corpus.prepare import prepare
+from earmark.errors import UserError
+from earmark.evaluate.stage import score
+from earmark.features import extract
+from earmark.predict import formats, pack
+from earmark.predict.manifest import write_manifest
+from earmark.predict.settings import pack_settings, unpack_settings
+from earmark.simulate.corpus import simulate
+from earmark.systems.queue import Queue, close, open_training
+from earmark.systems.training import run_job
+
+SYSTEMS = ("blstm_attention", "blstm_hierarchical", "wagner_fischer", "fusion")
+
+
+def run_queue(config, name, data, exp):
+    for phase in (1, 2, 3):
+        for job in range(Queue(exp, name).start_phase(config, data, phase)):
+            run_job(config, name, job + 1, data, exp)
+
+
+class Study:
+    def __init__(self, root):
+        self.root, self.data, self.exp = root, root / "data", root / "exp"
+        self.sheet = simulate("hypernasality", root / "corpus", speakers=10, items=3)
+        self.rows = read_rows(self.sheet)
+        self.wavs = [self.sheet.parent / row["audio"] for row in self.rows]
+        (root / "lexicon.txt").write_text("zzyzx z ɪ z\n")
+        self.config = config = Config(
+            corpus=self.sheet,
+            lexicon=root / "lexicon.txt",
+            systems=SYSTEMS,
+            folds=2,
+            augment={"enabled": False},
+            hmm={"iterations": 2, "gaussians": 1},
+            train={"epochs": 2},
+            score={"resamples": 200, "audit": False},
+            blstm_attention={"cells": 16},
+            blstm_hierarchical={"cells": 16},
+            fusion={"members": ["blstm_attention", "wagner_fischer"], "inner_folds": 2},
+        )
+        data, exp = self.data, self.exp
+        prepare(config, "auto", self.sheet, data / "clean")
+        augment(config, data / "clean", exp / "ali", data / "aug")
+        extract.begin(config, "mfcc", 1, data / "aug", data / "mfcc")
+        extract.extract_shard(config, "mfcc", 1, 1, data / "aug", data / "mfcc")
+        extract.merge(1, data / "aug", data / "mfcc")
+        open_training(config, data, exp)
+        run_queue(config, "train", data, exp)
+        close("train", exp)
+        score(config, data, exp)
+
+    def packed(self, system):
+        """A copy of the model, away from the experiment."""
+        if not (folder := self.root / f"packed-{system}").exists():
+            config = self.config.model_copy(update={"pack": Pack(system=system)})
+            pack.begin(config, self.data, self.exp)
+            run_queue(config, "pack", self.data, self.exp)
+            pack.end(config, self.data, self.exp)
+            shutil.copytree(self.exp / "model", folder)
+        return folder
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return Study(tmp_path_factory.mktemp("study"))
+
+
+@pytest.fixture(scope="module")
+def model(study):
+    return earmark.load_model(study.packed("blstm_attention"))
+
+
+def edited(study, tmp_path, change):
+    """A model whose manifest someone has rewritten, with a checksum to match."""
+    folder = shutil.copytree(study.packed("blstm_attention"), tmp_path / "edited")
+    content = json.loads((folder / "model.json").read_text())
+    del content["format"], content["checksum"]
+    change(content)
+    write_manifest(folder, content)
+    return folder
+
+
+def test_the_lowest_speaker_rmse_is_chosen_and_the_card_says_so(study):
+    results = json.loads((study.exp / "results.json").read_text())["systems"]
+    best = min(SYSTEMS, key=lambda name: results[name]["speaker"]["rmse"]["value"])
+    card = (study.packed(None) / "README.md").read_text()
+    assert earmark.load_model(study.packed(None)).system == best
+    for words in ("chosen on these results", "not a medical device", "simulated", "coverage"):
+        assert words in card
+    assert not list(study.exp.glob(".*queue*"))
+
+
+def test_stale_or_missing_results_are_refused(study):
+    for change, stage in (({"seed": 1}, "--stage 0"), ({"pack": Pack(system="gop")}, "--systems")):
+        with pytest.raises(UserError, match=stage):
+            pack.begin(study.config.model_copy(update=change), study.data, study.exp)
+    with pytest.raises(UserError, match="--stage 5"):
+        fewer = study.config.model_copy(update={"systems": SYSTEMS[:1]})
+        pack.begin(fewer, study.data, study.exp)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_each_system_scores_alone_as_in_a_batch_and_names_nobody(study, system):
+    folder = study.packed(system)
+    model = earmark.load_model(folder)
+    scores = model.score(study.sheet)
+    assert (len(scores.recordings), len(scores.speakers), scores.errors) == (30, 10, [])
+    assert all(0 <= s.low <= s.score <= s.high <= 4 for s in scores.recordings + scores.speakers)
+    alone = model.score(study.wavs[4], text=study.rows[4]["text"])
+    assert alone.speakers[0].score == pytest.approx(scores.recordings[4].score, abs=1e-4)
+
+    content = b"".join(path.read_bytes() for path in folder.iterdir())
+    for private in (study.root.name, *(f'{row["speaker"]}"' for row in study.rows)):
+        assert private.encode() not in content
+
+
+def test_recordings_are_pooled_only_when_asked(study, model):
+    apart, pooled = (model.score(*study.wavs[:3], speaker=name) for name in ("", "Ada"))
+    assert [s.items for s in apart.speakers] == [1, 1, 1]
+    (speaker,) = pooled.speakers
+    assert (speaker.id, speaker.items, speaker.enough_items) == ("Ada", 3, True)
+    assert speaker.score == pytest.approx(np.mean([s.score for s in apart.speakers]))
+
+
+def test_folders_copies_and_namesakes(study, model, tmp_path):
+    for name, wav in (("a/1.wav", 0), ("a/copy.wav", 0), ("b/1.wav", 1)):
+        write_wav(tmp_path / name, decode(study.wavs[wav]).channels[0])
+    first, second = model.score(tmp_path, speaker_per_folder=True).speakers
+    assert (first.items, first.flags, second.items) == (1, ("repeated",), 1)
+    sheets = [
+        write_sheet(tmp_path / f"{n}.csv", [{"audio": f"{n}/1.wav", "speaker": "s1"}]) for n in "ab"
+    ]
+    assert len(model.score(*sheets).speakers) == 2
+
+
+def test_sheets_give_stretches_channels_and_visits(study, model, tmp_path):
+    a, b = (decode(wav).channels[0] for wav in study.wavs[:2])
+    both = np.concatenate([a, b])
+    write_wav(tmp_path / "long.wav", np.stack([both[::-1], both], axis=1))
+    shared = {"audio": "long.wav", "speaker": "=1+1", "channel": 1}
+    rows = [
+        shared | {"end": len(a) / RATE, "visit": "May"},
+        shared | {"start": len(a) / RATE, "visit": "June"},
+    ]
+    scores = model.score(write_sheet(tmp_path / "list.dat", rows))
+    expected = [r.score for r in model.score(*study.wavs[:2]).recordings]
+    assert [s.score for s in scores.speakers] == pytest.approx(expected, abs=1e-4)
+    assert [s.visit for s in scores.speakers] == ["May", "June"]
+    assert "\t=1+1" not in formats.as_tsv(scores)
+
+
+def test_gain_format_and_end_silence_hardly_move_a_score(study, model, tmp_path):
+    x = decode(study.wavs[0]).channels[0]
+    write_wav(tmp_path / "quiet.wav", x / 20, subtype="PCM_24")
+    write_wav(tmp_path / "same.flac", x)
+    write_wav(tmp_path / "padded.wav", np.pad(x, 12345))
+    scores = [r.score for r in model.score(study.wavs[0], tmp_path).recordings]
+    assert len(scores) == 4 and np.ptp(scores) < 0.02
+
+
+def test_a_missing_prompt_is_an_error_only_where_it_is_needed(study):
+    scores = earmark.load_model(study.packed("fusion")).score(study.wavs[0])
+    assert not scores.recordings and "--text" in scores.errors[0]
+
+
+def test_the_command_scores_good_files_among_bad_ones_and_draws(study, tmp_path):
+    write_wav(tmp_path / "silent.wav", np.zeros(RATE))
+    write_wav(tmp_path / "room.wav", np.random.default_rng(0).normal(0, 0.01, 2 * RATE))
+    (tmp_path / "junk.wav").write_bytes(b"junk")
+    command = [sys.executable, "-m", "earmark", "score", study.packed("blstm_attention")]
+    command += [tmp_path, "gone.wav", study.wavs[0], "--plot", tmp_path / "plots"]
+    result = run(*command, "--format", "json", check=False)
+    output = json.loads(result.stdout)
+    assert [r["id"] for r in output["recordings"]] == [str(study.wavs[0])]
+    assert {"id", "score", "low", "high"} <= output["speakers"][0].keys()
+    for words in ("digital silence", "no speech", "junk.wav", "gone.wav", "simulated"):
+        assert words in result.stderr
+    assert len(list(tmp_path.glob("plots/*.png"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "words"),
+    [
+        ("blstm_attention.safetensors", "cut", "has changed"),
+        ("model.json", "[1", "damaged"),
+        ("model.json", '{"format": 99}', "newer"),
+    ],
+)
+def test_damaged_and_newer_models_are_refused(study, tmp_path, file, content, words):
+    folder = shutil.copytree(study.packed("blstm_attention"), tmp_path / "model")
+    (folder / file).write_text(content)
+    with pytest.raises(UserError, match=words):
+        earmark.load_model(folder)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda m, path: m["config"].update(lexicon=path),
+        lambda m, path: m["config"].update(encoder={"model": path}),
+        lambda m, path: m["bundled"].update(lexicon="../lexicon.txt"),
+        lambda m, path: m.update(system="helpers:run"),
+    ],
+)
+def test_a_model_cannot_name_outside_files_or_code(study, tmp_path, change):
+    with pytest.raises(UserError):
+        earmark.load_model(edited(study, tmp_path, lambda m: change(m, str(tmp_path))))
+
+
+def test_too_few_held_out_speakers_give_the_whole_scale(study, tmp_path):
+    def forget(content):
+        content["intervals"]["speakers"] = 8
+        for margin in (content["intervals"]["recording"], *content["intervals"]["by_items"]):
+            margin["half_width"] = None
+
+    scores = earmark.load_model(edited(study, tmp_path, forget)).score(study.wavs[0])
+    (speaker,) = scores.speakers
+    assert (speaker.low, speaker.high, speaker.enough_items) == (0, 4, None)
+    assert any("whole scale" in note for note in scores.notes)
+
+
+def test_a_local_pretrained_model_travels_inside_the_folder(model, tmp_path):
+    (own := tmp_path / "own").mkdir()
+    (own / "config.json").write_text(json.dumps({"_name_or_path": str(own), "size": 1}))
+    (own / "model.safetensors").write_text("weights")
+    (own / "training_args.bin").write_text("a pickle")
+    systems, named = ["encoder", "gop", "fusion"], {"model": str(own)}
+    (folder := tmp_path / "packed").mkdir()
+    stored, bundled = pack_settings(
+        "fusion", Config(systems=systems, encoder=named, gop=named), folder
+    )
+    files = {path.name: path.read_text() for path in folder.glob("*/*")}
+    assert files.keys() == {"config.json", "model.safetensors"}
+    assert str(tmp_path) not in json.dumps([stored, bundled, files])
+
+    manifest = model.manifest.model_copy(update={"config": stored, "bundled": bundled})
+    config = unpack_settings(manifest, moved := folder.rename(tmp_path / "moved"))
+    assert config.encoder.model == config.gop.model == str(moved / "encoder_model")
+
+
+def test_importing_earmark_loads_no_library():
+    code = "import earmark, sys; print('numpy' in sys.modules)"
+    assert run(sys.executable, "-c", code).stdout == "False\n"

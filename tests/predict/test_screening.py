@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+import soxr
+from helpers import RATE, tone
+from scipy.signal import lfilter
+
+from earmark.corpus.audio import Decoded, decode
+from earmark.corpus.clips import cut_clip
+from earmark.predict.screening import Usual, measure
+
+
+def traits(samples, rate=RATE):
+    return measure(*cut_clip(Decoded(samples[None].astype(np.float32), rate)))
+
+
+def noise(size):
+    return np.random.default_rng(0).normal(size=size)
+
+
+@pytest.fixture(scope="module")
+def speech(tiny_sheet):
+    return [decode(path).channels[0] for path in sorted(tiny_sheet.parent.rglob("*.wav"))]
+
+
+@pytest.fixture(scope="module")
+def usual(speech):
+    return Usual.of(map(traits, speech))
+
+
+def test_steady_sounds_hold_no_speech(usual):
+    rumble = 1e-3 * lfilter([1], [1, -0.99], noise(20 * RATE))
+    knocked = 1e-3 * noise(3 * RATE)
+    knocked[RATE : RATE + 200] *= 300
+    for sound in (rumble, knocked, np.pad(0.01 * noise(RATE), 8123), tone(440)):
+        assert usual.is_speechless(traits(sound))
+
+
+def test_speech_at_0_db_is_kept_and_flagged(usual, speech):
+    for x in speech[::6]:
+        found = traits(x + x.std() * noise(len(x)))
+        assert not usual.is_speechless(found)
+        assert "noisy" in usual.flags(found)
+
+
+def test_a_model_of_sustained_sounds_accepts_them():
+    sustained = [traits(tone(hertz)) for hertz in (200, 300)]
+    assert not Usual.of(sustained).is_speechless(traits(tone(250)))
+
+
+def test_clipping_is_seen_after_resampling_and_turning_down(usual, speech):
+    wide = soxr.resample(speech[0], RATE, 44100)
+    limit = abs(wide).max() / 5
+    assert "clipped" in usual.flags(traits(soxr.resample(wide.clip(-limit, limit), 44100, RATE)))
+
+
+def test_only_audio_unlike_the_training_data_is_flagged(usual, speech):
+    assert not [flag for x in speech for flag in usual.flags(traits(x))]
+    telephone = traits(soxr.resample(soxr.resample(speech[0], RATE, 8000), 8000, RATE), 8000)
+    assert "narrow-band" in usual.flags(telephone)
+    assert not list(Usual.of([telephone]).flags(telephone))
+    assert "long" in usual.flags(traits(np.concatenate(speech[:8])))
