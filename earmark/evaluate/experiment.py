@@ -12,7 +12,7 @@ from earmark.evaluate.comparison import Column
 from earmark.evaluate.metrics import CORRELATIONS, METRICS
 from earmark.evaluate.sample import UNITS, Sample
 from earmark.jobs.stamps import STAMP, Freshness
-from earmark.systems.base import Fitting
+from earmark.systems.base import Fitting, System
 from earmark.systems.catalog import CATALOG, make_system
 from earmark.systems.dataset import Dataset, Source
 from earmark.systems.fits import Fit, planned_fits, tested_folds
@@ -57,22 +57,26 @@ class Experiment:
     def held_out(self) -> dict[str, HeldOut]:
         """Each system's pooled predictions, after those of the yardsticks."""
         rated = any(u.ratings for u in self.corpus)
-        pooled = {name: self.probe(name) for name in YARDSTICKS if rated}
+        pooled = {name: self.probe(make_system(name, self.config)) for name in YARDSTICKS if rated}
         return pooled | {
             system: HeldOut.pool(folds.values())
             for (system, variant), folds in self.folds.items()
             if not variant
         }
 
-    def probe(self, name: str) -> HeldOut:
+    def probe(self, system: System) -> HeldOut:
         """Probes take no time to fit, so they are fitted here, under the same folds."""
         held_out, source = HeldOut(), Source(self.config)
         for fold in tested_folds(self.corpus):
-            train, test = Fit(name, fold).split(self.corpus, self.config.seed)
-            system = make_system(name, self.config)
+            train, test = Fit(system.name, fold).split(self.corpus, self.config.seed)
             system.fit(Dataset(train, source), Fitting(self.config.seed, self.exp))
             held_out.add(test, system.score(Dataset(test, source)))
         return held_out
+
+    @property
+    def systems(self) -> list[str]:
+        """Those that listen to the speech."""
+        return [name for name in self.held_out if name not in YARDSTICKS]
 
     def columns(self) -> dict[str, Column]:
         columns = {}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from earmark.corpus.text import count
+from earmark.evaluate.findings import PROBES_EXPLAINED, findings, remarks
 from earmark.evaluate.formatting import ABSENT, figure, literal, p_value, table
 from earmark.evaluate.reduction import DRAWS, TOLERANCE
 from earmark.evaluate.sample import UNITS
@@ -25,6 +26,7 @@ def document(results: Results) -> str:
             _accuracy,
             _differences,
             _raters,
+            _audit,
             _subgroups,
             _clusters,
             _shorter,
@@ -45,7 +47,9 @@ def summary(results: Results) -> str:
         for name, levels in results["systems"].items()
     )
     header = ["system", "utterance r", "speaker r", "speaker ρ", "speaker MAE", "speaker RMSE"]
-    return "\n\n".join([*parts, table(header, rows), *_clusters(results), ""])
+    found = findings(results["audit"], literal) if "audit" in results else []
+    warnings = [f"**Audit.** {sentence}" for sentence in found]
+    return "\n\n".join([*parts, table(header, rows), *_clusters(results), *warnings, ""])
 
 
 def label(results: Results, name: str) -> str:
@@ -124,6 +128,31 @@ def _raters(results: Results) -> Iterator[str]:
         yield table(["mean Pearson r", "utterances", "speakers"], rows)
 
 
+def _audit(results: Results) -> Iterator[str]:
+    if not (audit := results.get("audit")):
+        return
+    rows = (
+        [literal(probe["title"])]
+        + [figure(probe[unit]["pearson"]) for unit in UNITS]
+        + [p_value(probe), "**yes**" if probe["predicts"] else "no"]
+        for probe in audit["probes"].values()
+    )
+    yield "## Audit"
+    yield from findings(audit, literal)
+    yield " ".join([PROBES_EXPLAINED, *remarks(audit, literal)])
+    yield table(["probe", "utterance r", "speaker r", "corrected p", "predicts the rating"], rows)
+    if patients := audit["patients"]:
+        titles = {name: literal(probe["title"]) for name, probe in audit["probes"].items()}
+        rows = (
+            [titles.get(name) or label(results, name)]
+            + [figure(levels.get(unit, {}).get("pearson")) for unit in UNITS]
+            + [figure(levels["speaker"]["rmse"])]
+            for name, levels in patients["systems"].items()
+        )
+        yield f"## Patients only ({count(patients['speakers'], 'speaker')})"
+        yield table(["system or probe", "utterance r", "speaker r", "speaker RMSE"], rows)
+
+
 def _subgroups(results: Results) -> Iterator[str]:
     for title, group in results["subgroups"].items():
         rows = [
@@ -161,8 +190,8 @@ def _clusters(results: Results) -> Iterator[str]:
     if rows:
         yield "## Pseudo-word reduction"
         yield (
-            "Speakers' scores from some of their words, against their rating on all words. For random"
-            f" items, the brackets hold the middle 95% of {DRAWS} draws of the same size."
+            "Speakers' scores from some of their words, against their rating on all words. For"
+            f" random items, the brackets hold the middle 95% of {DRAWS} draws of the same size."
         )
         yield table(["system", "words", *_SUBSET_HEADER], rows)
 
@@ -211,8 +240,11 @@ def _studies(results: Results) -> Iterator[str]:
         speech = {"clean": "clean", "noisy": f"recorded noise at {results['test_snr_db']:g} dB"}
         titles = {"with": "with copies", "without": "originals only", "gain": "difference"}
         rows = [
-            [name, speech[kind], titles[key], *correlations(levels, key == "gain")]
-            + [figure(levels["speaker"]["rmse"], signed=key == "gain")]
+            [
+                *(name, speech[kind], titles[key]),
+                *correlations(levels, key == "gain"),
+                figure(levels["speaker"]["rmse"], signed=key == "gain"),
+            ]
             for name, kinds in copies.items()
             for kind, trainings in kinds.items()
             for key, levels in trainings.items()
@@ -244,4 +276,5 @@ def _method(results: Results) -> Iterator[str]:
     }
     yield "Utterances: " + "; ".join(f"{n:,} {what}" for what, n in counts.items()) + "."
     versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
-    yield f"Versions: {versions}{f'; commit {run_commit}' if (run_commit := run['commit']) else ''}."
+    commit = f"; commit {run['commit']}" if run["commit"] else ""
+    yield f"Versions: {versions}{commit}."

@@ -9,6 +9,8 @@ from earmark.corpus.items import cluster_classes
 from earmark.corpus.sheets import write_tsv
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.evaluate import markdown, studies
+from earmark.evaluate.agreement import agreement, by_metadata
+from earmark.evaluate.audit import Audit
 from earmark.evaluate.comparison import compare
 from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.reduction import Reduction
@@ -37,16 +39,24 @@ def score(config: Config, data: Path, exp: Path) -> None:
         "resamples": config.score.resamples,
         "setup": {name: _describe_system(experiment, name) for name in experiment.held_out},
     }
+    audit = None
     if sample := experiment.sample:
         columns = experiment.columns()
+        systems = {name: columns[name] for name in experiment.systems}
         results |= compare(sample, columns)
         results["subgroups"] = {
             name: compare(group, columns) for name, group in _age_groups(sample, config).items()
         }
+        results["agreement"] = agreement(sample, systems, config.scale)
+        results["by_metadata"] = by_metadata(sample, systems)
+        if config.score.audit:
+            audit = Audit(experiment, sample)
+            results["audit"] = audit.results()
         results["reduction"] = _reduction(experiment, sample)
         results["speaker_counts"] = studies.speaker_counts(experiment, sample)
         results["copies"] = studies.copies(experiment, sample)
         results["test_snr_db"] = config.studies.test_snr_db
+    _write_audit(experiment, audit)
 
     output = Output(exp, RESULTS_STAMP)
     inputs = {fit.directory(exp) / STAMP: 4 for fit in experiment.fits}
@@ -67,10 +77,7 @@ def _write_predictions(experiment: Experiment, name: str, held_out: HeldOut) -> 
     draft = output.begin(output.stamp(5, {}, experiment.freshness, inputs))
     for file, scores in (("predictions.tsv", held_out.scores), ("raw.tsv", held_out.raw)):
         if scores:
-            rows = (
-                (u.name, u.speaker_name, u.fold, u.score, scores[u.id]) for u in experiment.tested
-            )
-            write_tsv(draft / file, ("utt", "speaker", "fold", "rating", "prediction"), rows)
+            _write_table(draft / file, experiment, scores)
     if held_out.words:
         words = (
             (u.name, u.speaker_name, position, word, float(value))
@@ -79,6 +86,25 @@ def _write_predictions(experiment: Experiment, name: str, held_out: HeldOut) -> 
         )
         write_tsv(draft / "words.tsv", ("utt", "speaker", "position", "word", "score"), words)
     output.commit()
+
+
+def _write_audit(experiment: Experiment, audit: Audit | None) -> None:
+    """One output for all of its probes, so that none outlives its column or the audit."""
+    output = Output(experiment.exp / "audit")
+    if audit is None:
+        output.remove()
+        return
+    inputs = {experiment.data / "clean" / STAMP: 0}
+    settings = experiment.config.settings("scale")
+    draft = output.begin(output.stamp(5, settings, experiment.freshness, inputs))
+    for name, scores in audit.scores.items():
+        _write_table(draft / name / "predictions.tsv", experiment, scores)
+    output.commit()
+
+
+def _write_table(path: Path, experiment: Experiment, scores: dict[str, float]) -> None:
+    rows = ((u.name, u.speaker_name, u.fold, u.score, scores[u.id]) for u in experiment.tested)
+    write_tsv(path, ("utt", "speaker", "fold", "rating", "prediction"), rows)
 
 
 def _describe_corpus(experiment: Experiment) -> dict[str, Any]:
