@@ -16,7 +16,7 @@ _WINDOW = np.hanning(FFT_SIZE).astype(np.float32)
 def measure_background(pcm: np.ndarray) -> np.ndarray:
     """The log power of the non-speech frames, then seven cepstra. NaN if it has none."""
     samples = pcm[: len(pcm) // FFT_SIZE * FFT_SIZE].astype(np.float32)
-    quiet = _non_speech(samples) if len(samples) else []
+    quiet = _non_speech(samples) if len(samples) else np.empty(0, int)
     if not len(quiet):
         return np.full(MEASURES, np.nan)
     frames = samples.reshape(-1, FFT_SIZE)[quiet[:: -(-len(quiet) // _MOST_FRAMES)]]
