@@ -30,6 +30,8 @@ from earmark.evaluate.formatting import table
 from earmark.predict.inputs import Inputs
 from earmark.predict.takes import Take, read_takes
 
+PAD = 12_432  # 0.777 s: not a whole number of frames, which would flatter the result
+
 Change = Callable[[np.ndarray, Path], Path]
 
 
@@ -54,13 +56,13 @@ def coded(samples: np.ndarray, stem: Path, suffix: str, codec: str) -> Path:
 
 
 def with_room_noise(samples: np.ndarray, stem: Path) -> Path:
-    """A second at either end, with the spectrum and level of the recording's quietest 100 ms."""
+    """With the spectrum and level of the recording's quietest 100 ms."""
     size, samples = RATE // 10, np.trim_zeros(samples)
     quietest = samples[frame_powers(samples, size).argmin() * size :][:size]
     shape = abs(np.fft.rfft(quietest * np.hanning(size), 2 * RATE))
     noise = np.fft.irfft(shape * np.exp(2j * np.pi * np.random.default_rng(0).random(len(shape))))
     noise *= quietest.std() / max(noise.std(), 1e-12)
-    return saved(np.concatenate([noise[:RATE], samples, noise[RATE:]]), stem)
+    return saved(np.concatenate([noise[:PAD], samples, noise[-PAD:]]), stem)
 
 
 CHANGES: dict[str, Change] = {
@@ -71,9 +73,8 @@ CHANGES: dict[str, Change] = {
     "FLAC": partial(saved, suffix=".flac"),
     "MP3, 128 kbit/s": partial(coded, suffix=".mp3", codec="libmp3lame"),
     "M4A, 128 kbit/s": partial(coded, suffix=".m4a", codec="aac"),
-    "1 s of zeros at each end": lambda x, stem: saved(np.pad(x, RATE), stem),
-    "0.777 s of zeros at each end": lambda x, stem: saved(np.pad(x, 12_432), stem),
-    "1 s of room noise at each end": with_room_noise,
+    "0.777 s of zeros at each end": lambda x, stem: saved(np.pad(x, PAD), stem),
+    "0.777 s of room noise at each end": with_room_noise,
 }
 
 
@@ -130,10 +131,11 @@ def main() -> None:
         runs = [timed(args.model, one, f"--text={takes[0].item.text}") for _ in range(args.runs)]
         cpu, wall = map(median, zip(*runs, strict=True))
         print(f"{model.system}, one file: {cpu:.2f} s of CPU, {wall:.2f} s of wall time")
-        cpu, wall = timed(args.model, args.corpus)
+        start_up, (cpu, wall) = cpu, timed(args.model, args.corpus)
         print(
             f"{len(listed.items)} recordings ({seconds:.0f} s), start-up included:"
-            f" {seconds / cpu:.0f}x real time in CPU time, {seconds / wall:.0f}x in wall time"
+            f" {seconds / cpu:.0f}x real time in CPU time, {seconds / wall:.0f}x in wall time;"
+            f" {seconds / (cpu - start_up):.0f}x in CPU time after start-up"
         )
         print_invariance(model, takes, Path(scratch))
 

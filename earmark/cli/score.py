@@ -1,11 +1,12 @@
 """Score new recordings with a packed model."""
 
 import argparse
-import atexit
 import gc
+import os
 import sys
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> int:
-    # Importing torch makes a million objects and no garbage. Searching them for some, as they
-    # appear and again at exit, would take a third of the time for one file.
+def run(args: argparse.Namespace) -> NoReturn:
+    # Importing torch makes many objects and little garbage, so collecting would only slow it.
     gc.disable()
     from earmark.predict import formats
     from earmark.predict.model import load_model
@@ -50,7 +50,6 @@ def run(args: argparse.Namespace) -> int:
     gc.freeze()
     gc.set_threshold(100_000)
     gc.enable()
-    atexit.register(gc.freeze)
 
     plotter = None
     if args.plot:
@@ -67,5 +66,5 @@ def run(args: argparse.Namespace) -> int:
     text = formats.FORMATS[args.format](scores)
     print(text.encode(errors="backslashreplace").decode(), end="", flush=True)
     for line in (*formats.remarks(scores, model.manifest.intervals.enough_items), *scores.errors):
-        print(formats.printable(line), file=sys.stderr)
-    return 1 if scores.errors else 0
+        print(formats.printable(line), file=sys.stderr, flush=True)
+    os._exit(1 if scores.errors else 0)  # unloading torch would add a tenth to one file's time

@@ -12,7 +12,7 @@ from earmark.config_base import Section
 from earmark.corpus.utterance import RATE, Quality
 from earmark.features.spectral import Fbanks
 
-STEADY_DB = 9.0  # steady noise varies by less than this, in every band
+STEADY_DB = 11.0  # steady noise varies by less than this, in every band
 _BAND_STARTS = [3, 12, 21, 30]  # of 40 mel bins: from 0.2, 0.8, 1.9 and 3.8 kHz
 _SPAN = 9  # frames in a running median, which passes over clicks
 _DEPTH = 1e-5  # a band this far below the strongest holds only rounding and codec noise

@@ -12,6 +12,7 @@ from earmark.config import Config
 from earmark.corpus.prepare import cut_clips
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
+from earmark.features.spectrum import SHIFT
 from earmark.predict.inputs import Item
 from earmark.predict.screening import Usual, measure
 from earmark.systems.dataset import Source
@@ -27,10 +28,7 @@ class Take:
     utterance: Utterance
     pcm: np.ndarray
     flags: tuple[str, ...]
-
-    @property
-    def fingerprint(self) -> bytes:
-        return hashlib.sha256(np.trim_zeros(self.pcm).tobytes()).digest()
+    fingerprint: bytes
 
 
 class BatchSource(Source):
@@ -71,16 +69,26 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 # A loose file is its own place, and need not be named twice.
                 errors.append(str(clip).removeprefix(f"{audio}: "))
                 continue
+            pcm, fingerprint = _anchored(clip[0]), hashlib.sha256(np.trim_zeros(clip[0])).digest()
             utterance = Utterance(
                 id=item.id,
                 speaker=item.speaker,
                 name=item.id,
                 speaker_name=item.speaker,
-                num_samples=len(clip[0]),
+                num_samples=len(pcm),
                 text=item.text,
                 quality=clip[1],
             )
-            yield Take(item, utterance, clip[0], tuple(usual.flags(traits)))
+            yield Take(item, utterance, pcm, tuple(usual.flags(traits)), fingerprint)
+
+
+def _anchored(pcm: np.ndarray) -> np.ndarray:
+    """Less under 10 ms at the start, so that a frame begins where the loudest 20 ms do.
+
+    Otherwise leading silence or a codec's delay would move every frame, and with them the score.
+    """
+    sums = np.cumsum(pcm.astype(float) ** 2)
+    return pcm[(sums[2 * SHIFT :] - sums[: -2 * SHIFT]).argmax() % SHIFT :]
 
 
 def in_batches(takes: Iterable[Take]) -> Iterator[list[Take]]:
