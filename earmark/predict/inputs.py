@@ -145,5 +145,7 @@ def _numbered(items: list[Item]) -> list[Item]:
     unique = []
     for item in items:
         seen[item.id] += 1
-        unique.append(replace(item, id=f"{item.id} ({n})") if (n := seen[item.id]) > 1 else item)
+        id = f"{item.id} ({seen[item.id]})" if seen[item.id] > 1 else item.id
+        alone = item.speaker == item.id and not item.entry.speaker
+        unique.append(replace(item, id=id, speaker=id if alone else item.speaker))
     return unique

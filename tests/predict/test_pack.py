@@ -255,3 +255,13 @@ def test_a_local_pretrained_model_travels_inside_the_folder(model, tmp_path):
 def test_importing_earmark_loads_no_library():
     code = "import earmark, sys; print('numpy' in sys.modules)"
     assert run(sys.executable, "-c", code).stdout == "False\n"
+
+
+def test_odd_rows_are_neither_pooled_nor_fatal(study, tmp_path):
+    texts = ("привет 你好", "1,000 <b> $x$", "a " * 500, "...")
+    rows = [{"audio": w, "utt": "same", "text": t} for w, t in zip(study.wavs, texts, strict=False)]
+    model = earmark.load_model(study.packed("wagner_fischer"))
+    scores = model.score(write_sheet(tmp_path / "odd.csv", rows))
+    assert [s.items for s in scores.speakers] == [1, 1, 1]
+    assert "fallback" in scores.recordings[2].flags
+    assert "odd.csv:5" in scores.errors[-1]
