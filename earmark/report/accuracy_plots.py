@@ -42,7 +42,7 @@ def systems(results: Results) -> Figure:
         rows.append(("one rater against the rest", GREEN, "D", [agreement, None]))
     figure, (left, right) = _forest(rows, ["Pearson r, speakers", "RMSE, speakers"])
     _correlation_axis(left)
-    right.set_xlim(left=0)
+    right.set_xlim(0, 1.03 * right.get_xlim()[1])
     return figure
 
 
@@ -96,7 +96,7 @@ def bland_altman(speakers: list[Speaker], system: str, agreement: Results) -> Fi
         if estimate["low"] is not None:
             axes.axhspan(estimate["low"], estimate["high"], color=GREY, alpha=0.1, linewidth=0)
         place = axes.get_yaxis_transform()
-        text = f"{estimate['value']:+.2f}".replace("-", "−")
+        text = f"{estimate['value']:+z.2f}".replace("-", "−")
         axes.text(1.01, estimate["value"], text, transform=place, va="center", size=7.5)
     axes.set(xlabel="Mean of prediction and rating", ylabel="Prediction − rating", title=system)
     return figure

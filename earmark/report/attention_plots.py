@@ -39,7 +39,7 @@ def over_time(examples: list[Attended], system: str) -> Figure:
             axes.set_xlim(start, end)
         wave.set_xticks([])
         phones = _shown_phones(example)
-        spectrum.set_xticks(*_phone_ticks(phones))
+        spectrum.set_xticks(*_phone_ticks(phones, (end - start) / 90))
         spectrum.tick_params(axis="x", length=0)
         edges = sorted({time for phone in phones for time in (phone.start, phone.end)})
         for axes in (wave, attention):
@@ -93,8 +93,8 @@ def maps(examples: list[Attended], system: str) -> Figure:
         unit = " (s)"
         if phones := _shown_phones(example):
             unit = ""
-            axes.set_xticks(*_phone_ticks(phones))
-            axes.set_yticks(*_phone_ticks(phones))
+            axes.set_xticks(*_phone_ticks(phones, (end - start) / 40))
+            axes.set_yticks(*_phone_ticks(phones, (end - start) / 32, aside="{}    "))
             axes.tick_params(length=0, labelsize=7)
             edges = sorted({time for phone in phones for time in (phone.start, phone.end)})
             for lines in (axes.vlines, axes.hlines):
@@ -127,8 +127,20 @@ def _shown_phones(example: Attended) -> list[Token]:
     ]
 
 
-def _phone_ticks(phones: list[Token]) -> tuple[list[float], list[str]]:
-    return [(p.start + p.end) / 2 for p in phones], [short(p.label, 4) for p in phones]
+def _phone_ticks(
+    phones: list[Token], letter_s: float, aside: str = "\n{}"
+) -> tuple[list[float], list[str]]:
+    """A label that would touch the one before it steps `aside`. A letter spans `letter_s`."""
+    middles, labels, free_from = [(p.start + p.end) / 2 for p in phones], [], -np.inf
+    for middle, phone in zip(middles, phones, strict=True):
+        label = short(phone.label, 4)
+        reach = letter_s * (len(label) + 0.3) / 2
+        if middle - reach < free_from:
+            labels.append(aside.format(label))
+        else:
+            labels.append(label)
+            free_from = middle + reach
+    return middles, labels
 
 
 def _waveform(axes: Axes, samples: np.ndarray, start: float) -> None:
