@@ -3,13 +3,14 @@
 import numpy as np
 
 from earmark.compiled import kernel
+from earmark.features.spectrum import SHIFT
 
 MARGIN = 10  # frames of non-speech kept at either end
 DIGITAL_SILENCE = -8.0  # log energy: far below one 16-bit step, and above Kaldi's floor
-_NATS_PER_DB = np.log(10) / 10
-_SURE, _FAINTEST, _ABOVE_FLOOR = 12 * _NATS_PER_DB, 35 * _NATS_PER_DB, 6 * _NATS_PER_DB
-_FLOOR_REACH = 30  # frames
-_LEVEL_RANGE = 20 * _NATS_PER_DB
+_DB = np.log(10) / 10  # in log energy
+_SURE, _STRONG, _FAINT = 12 * _DB, 20 * _DB, 30 * _DB  # below the peak
+_STRONG_ABOVE_FLOOR, _FAINT_ABOVE_FLOOR = 10 * _DB, 6 * _DB
+_FLOOR_REACH, _FAINT_REACH = 30, 20  # frames
 
 
 @kernel
@@ -23,12 +24,19 @@ def find_speech(log_energy: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
     # The noise floor is measured close to sure speech, so that what lies beyond cannot move it.
     sure = np.flatnonzero(energy >= peak - _SURE)
-    floor = energy[max(sure[0] - _FLOOR_REACH, 0) : sure[-1] + _FLOOR_REACH + 1].min()
-    is_speech = energy >= min(max(peak - _FAINTEST, floor + _ABOVE_FLOOR), peak - _SURE)
+    nearby = np.sort(energy[max(sure[0] - _FLOOR_REACH, 0) : sure[-1] + _FLOOR_REACH + 1])
+    floor = nearby[len(nearby) // 20]
+
+    # Faint sound is speech only near strong speech. Further out it is the room, or a breath.
+    threshold = min(max(peak - _STRONG, floor + _STRONG_ABOVE_FLOOR), peak - _SURE)
+    strong = np.flatnonzero(energy >= threshold)
+    is_speech = energy >= min(max(peak - _FAINT, floor + _FAINT_ABOVE_FLOOR), peak - _SURE)
+    is_speech[: max(strong[0] - _FAINT_REACH, 0)] = False
+    is_speech[strong[-1] + _FAINT_REACH + 1 :] = False
     speech = np.flatnonzero(is_speech)
     first, last = max(speech[0] - MARGIN, 0), speech[-1] + MARGIN + 1
 
-    loud = energy[is_speech & (energy >= peak - _LEVEL_RANGE)]
+    loud = energy[strong]
     level = peak + np.log(np.exp(loud - peak).mean())
     return audible[first:last], is_speech[first:last], level
 
@@ -43,3 +51,12 @@ def _without_clicks(energy: np.ndarray) -> np.ndarray:
         low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
         smooth[t] = max(min(low, high), min(max(low, high), energy[t]))
     return smooth
+
+
+def anchored(samples: np.ndarray) -> np.ndarray:
+    """Less under 10 ms at the start, so that a frame begins where the loudest 20 ms do.
+
+    Otherwise leading silence or a codec's delay would move every frame, and with them the score.
+    """
+    sums = np.cumsum(samples.astype(float) ** 2)
+    return samples[(sums[2 * SHIFT :] - sums[: -2 * SHIFT]).argmax() % SHIFT :]

@@ -49,7 +49,7 @@ class WordScores(EncoderSummaries):
 def _open_model(name: str, config: Config) -> "Whisper | Wav2vec2":
     if not find_spec("transformers"):
         raise UserError(
-            f'The model {name} needs the pretrained extra: pip install "earmark[pretrained]"'
+            f"The model {name} needs the pretrained extra. Run: pip install transformers"
         )
     from transformers import MODEL_FOR_CTC_MAPPING, AutoConfig
 

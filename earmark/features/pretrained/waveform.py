@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.corpus.pcm import frame_powers
 from earmark.corpus.utterance import RATE
-from earmark.features.speech import find_speech
+from earmark.features.speech import anchored, find_speech
 
 _FRAME, _SHIFT = RATE // 50, RATE // 100
 _LEVEL = 0.14  # RMS of the loud frames, where full scale is 1
@@ -16,11 +16,7 @@ _WINDOW, _SLACK = 26 * RATE, 2 * RATE  # with slack at both ends, Whisper's 30 s
 def speech_samples(pcm: np.ndarray) -> np.ndarray:
     """Float samples that do not change with the recording's gain or the silence at its ends."""
     samples = np.trim_zeros(pcm).astype(float)
-    samples = np.pad(samples, (0, max(_SHORTEST - len(samples), 0)))
-
-    # Frames count from the loudest stretch, so that longer ends cannot shift the cut by a sample.
-    sums = np.cumsum(samples**2)
-    samples = samples[(sums[_FRAME:] - sums[:-_FRAME]).argmax() % _SHIFT :]
+    samples = anchored(np.pad(samples, (0, max(_SHORTEST - len(samples), 0))))
     powers = sliding_window_view(samples, _FRAME)[::_SHIFT].var(axis=1)
     kept, _, level = find_speech(np.log(_FRAME * powers + 1e-7))
 
