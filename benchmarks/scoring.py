@@ -65,6 +65,12 @@ def with_room_noise(samples: np.ndarray, stem: Path) -> Path:
     return saved(np.concatenate([noise[:PAD], samples, noise[-PAD:]]), stem)
 
 
+def with_hiss(samples: np.ndarray, stem: Path) -> Path:
+    """White noise 60 dB below the peak, whatever the recording's own background is."""
+    hiss = np.random.default_rng(0).normal(0, abs(samples).max() / 1000, (2, PAD))
+    return saved(np.concatenate([hiss[0], samples, hiss[1]]), stem)
+
+
 CHANGES: dict[str, Change] = {
     "-20 dB, 24-bit": lambda x, stem: saved(x / 10, stem, subtype="PCM_24"),
     "-20 dB, 16-bit": lambda x, stem: saved(x / 10, stem),
@@ -75,6 +81,7 @@ CHANGES: dict[str, Change] = {
     "M4A, 128 kbit/s": partial(coded, suffix=".m4a", codec="aac"),
     "0.777 s of zeros at each end": lambda x, stem: saved(np.pad(x, PAD), stem),
     "0.777 s of room noise at each end": with_room_noise,
+    "0.777 s of faint hiss at each end": with_hiss,
 }
 
 

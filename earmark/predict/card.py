@@ -7,6 +7,7 @@ from typing import Any
 from earmark.config import Config
 from earmark.corpus.text import count
 from earmark.corpus.utterance import Utterance, speaker_scores
+from earmark.evaluate.findings import findings
 from earmark.evaluate.formatting import ABSENT, figure, literal, table
 from earmark.evaluate.markdown import label
 from earmark.predict.intervals import NEGLIGIBLE, Intervals, Margin
@@ -93,6 +94,8 @@ class Card:
         )
         header = ["system", "utterance r", "speaker r", "speaker ρ", "speaker MAE", "speaker RMSE"]
         yield table(header, rows)
+        if audit := results.get("audit"):
+            yield from findings(audit, literal)
         if self.rivals:
             yield (
                 f"It was chosen on these results, as the lowest speaker RMSE of {self.rivals + 1}"

@@ -18,6 +18,7 @@ from earmark.predict.screening import Usual
 FORMAT = 1
 MANIFEST = "model.json"
 CARD = "README.md"
+_POOR_COVERAGE = 0.8
 
 # A file in the model's folder, or in a folder inside it. No part can be ".." or start at the root.
 Inside = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")]
@@ -49,6 +50,9 @@ class Manifest(Section):
                 f"This model was tested on {count(self.intervals.speakers, 'rated speaker')}."
                 f" A 90% interval needs {FEWEST_SPEAKERS}, so each interval is the whole scale."
             )
+        severe = self.intervals.by_items[-1].worst_third_coverage
+        if severe is not None and severe < _POOR_COVERAGE:
+            yield f"For the worst-rated third of speakers, only {severe:.0%} of intervals held."
         if self.not_beaten:
             yield f"On held-out speakers, it did no better than: {', '.join(self.not_beaten)}."
 

@@ -12,6 +12,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from earmark.corpus.utterance import RATE
 from earmark.errors import UserError
 from earmark.models.backend import without_kernels
 from earmark.phonetics.lexicon import words_of
@@ -184,7 +185,9 @@ class Model:
         system = next(each for each in self._scorer.parts if each.name in WITH_ATTENTION)
         assert isinstance(system, NetworkSystem)
         data = Dataset([take.utterance], self._source)
-        return Attention(result, take.pcm, *system.attention(data, take.utterance))
+        starts, weights = system.attention(data, take.utterance)
+        pcm = np.pad(take.pcm, (take.skipped, 0))  # so that times count from the recording's start
+        return Attention(result, pcm, starts + take.skipped / RATE, weights)
 
 
 def _counts(result: RecordingScore | None) -> bool:

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from earmark.config import Config
+from earmark.corpus.clips import MIN_SAMPLES
 from earmark.corpus.prepare import cut_clips
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
@@ -27,6 +28,7 @@ class Take:
     item: Item
     utterance: Utterance
     pcm: np.ndarray
+    skipped: int  # samples before `pcm`
     flags: tuple[str, ...]
     fingerprint: bytes
 
@@ -69,7 +71,8 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 # A loose file is its own place, and need not be named twice.
                 errors.append(str(clip).removeprefix(f"{audio}: "))
                 continue
-            pcm, fingerprint = _anchored(clip[0]), hashlib.sha256(np.trim_zeros(clip[0])).digest()
+            fingerprint = hashlib.sha256(np.trim_zeros(clip[0]).tobytes()).digest()
+            pcm, skipped = _anchored(clip[0])
             utterance = Utterance(
                 id=item.id,
                 speaker=item.speaker,
@@ -79,16 +82,21 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 text=item.text,
                 quality=clip[1],
             )
-            yield Take(item, utterance, pcm, tuple(usual.flags(traits)), fingerprint)
+            yield Take(item, utterance, pcm, skipped, tuple(usual.flags(traits)), fingerprint)
 
 
-def _anchored(pcm: np.ndarray) -> np.ndarray:
-    """Less under 10 ms at the start, so that a frame begins where the loudest 20 ms do.
+def _anchored(pcm: np.ndarray) -> tuple[np.ndarray, int]:
+    """The samples to score, and how many came before them.
 
-    Otherwise leading silence or a codec's delay would move every frame, and with them the score.
+    A frame that is part digital zeros is unlike any in training, so those at the ends go. Then a
+    frame is made to begin where the loudest 20 ms do: otherwise leading silence or a codec's
+    delay would move every frame, and with them the score.
     """
-    sums = np.cumsum(pcm.astype(float) ** 2)
-    return pcm[(sums[2 * SHIFT :] - sums[: -2 * SHIFT]).argmax() % SHIFT :]
+    zeros, sound = int((pcm != 0).argmax()), np.trim_zeros(pcm)
+    sound = np.pad(sound, (0, max(MIN_SAMPLES - len(sound), 0)))
+    sums = np.cumsum(sound.astype(float) ** 2)
+    shift = int((sums[2 * SHIFT :] - sums[: -2 * SHIFT]).argmax()) % SHIFT
+    return sound[shift:], zeros + shift
 
 
 def in_batches(takes: Iterable[Take]) -> Iterator[list[Take]]:

@@ -170,6 +170,7 @@ def test_gain_format_and_end_silence_hardly_move_a_score(study, model, tmp_path)
     write_wav(tmp_path / "padded.wav", np.pad(x, 12345))
     scores = [r.score for r in model.score(study.wavs[0], tmp_path).recordings]
     assert len(scores) == 4 and np.ptp(scores) < 0.01
+    assert scores[1] == pytest.approx(scores[0], abs=1e-5)  # the padded one
 
 
 def test_a_missing_prompt_is_an_error_only_where_it_is_needed(study):
