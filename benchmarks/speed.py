@@ -98,7 +98,7 @@ def main(scratch: Path) -> None:
     rows = [
         features(children),
         training("hypernasality", children, "blstm_attention", 1, CORES * peak / BLSTM_FLOP),
-        training("intelligibility", adults, "bigru_attention", 8, CORES * peak / BIGRU_FLOP),
+        training("intelligibility", adults, "bigru_attention", 6, CORES * peak / BIGRU_FLOP),
     ]
     print(f"{hardware()}; sgemm peak {peak / 1e9:.0f} GFLOP/s a core\n")
     print(table(["work", "earmark", "peer", "ratio", "of sgemm peak", "MB, ours / peer"], rows))

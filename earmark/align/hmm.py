@@ -36,8 +36,8 @@ class Aligned:
     def segments(self) -> list[Segment]:
         units = (self.nodes - 1) // STATES
         edges = [0, *(np.flatnonzero(np.diff(units)) + 1).tolist(), len(units)]
-        spans = pairwise(edges)
-        return [Segment(*self.graph.units[units[start]], start, end) for start, end in spans]
+        spans = ((self.graph.units[units[start]], start, end) for start, end in pairwise(edges))
+        return [Segment(unit.phone, unit.word, start, end) for unit, start, end in spans]
 
 
 @dataclass(frozen=True)

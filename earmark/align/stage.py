@@ -7,6 +7,7 @@ import json
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def merge(jobs: int, out: Path) -> None:
     words = read_ctm(output.draft / ".given_words.ctm")
     phones = read_ctm(output.draft / ".given_phones.ctm")
     methods = dict.fromkeys(words, "given")
-    results = {}
+    results: dict[str, Any] = {}
     for job in range(1, jobs + 1):
         results |= json.loads((output.draft / f".shard.{job}").read_bytes())
 

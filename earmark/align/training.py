@@ -138,7 +138,7 @@ def _split(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Halve the heaviest Gaussian until there are `size`."""
     while len(log_weights) < size:
-        heaviest = log_weights.argmax()
+        heaviest = int(log_weights.argmax())
         rows = [*range(len(log_weights)), heaviest]
         log_weights, means, variances = log_weights[rows], means[rows], variances[rows]
         signs = np.random.default_rng(len(rows)).choice([-1, 1], means.shape[1])

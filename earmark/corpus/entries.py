@@ -67,7 +67,8 @@ def read_entries(rows: list[Row], problems: Problems) -> list[Entry]:
     """The rows whose audio can be looked for. Faults go to `problems`."""
     times = [row.get(column) for row in rows for column in ("start", "end")]
     decimal_marks = _decimal_marks(times)
-    entries, seen = [], {}
+    entries = []
+    seen: dict[str, Row] = {}
     for row in rows:
         if not row.get("speaker"):
             problems.add(row.place_of("speaker"), "speaker is empty. Name one on every row.")

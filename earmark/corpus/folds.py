@@ -11,7 +11,7 @@ def stratified_folds(
 ) -> dict[str, int]:
     """Folds from 1. Each run of `folds` speakers, in order of score, is dealt out at random."""
     ranked = sorted(set(speakers), key=lambda s: (scores.get(s, inf), derive_seed(seed, "tie", s)))
-    assignment = {}
+    assignment: dict[str, int] = {}
     for start in range(0, len(ranked), folds):
         dealt = sorted(range(1, folds + 1), key=lambda fold: derive_seed(seed, "deal", start, fold))
         assignment |= dict(zip(ranked[start : start + folds], dealt, strict=False))

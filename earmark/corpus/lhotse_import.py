@@ -16,7 +16,7 @@ def find_manifests(directory: Path, kind: str) -> list[Path]:
 
 def read_lhotse(directory: Path, problems: Problems) -> Listing:
     files = find_manifests(directory, "supervisions")
-    recordings = {}
+    recordings: dict[str | None, Manifest] = {}
     for path in (recording_files := find_manifests(directory, "recordings")):
         recordings |= {entry.get("id"): entry for _, entry in read_jsonl(path)}
     files = files or find_manifests(directory, "cuts")

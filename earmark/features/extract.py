@@ -73,7 +73,8 @@ def _versions(
 
 
 def merge(jobs: int, data: Path, out: Path) -> None:
-    output, index = Output(out), {}
+    output = Output(out)
+    index: dict[str, str] = {}
     for job in range(1, jobs + 1):
         index |= read_table(output.draft / f".index.{job}")
     entries = {key: value.split() for key, value in index.items()}

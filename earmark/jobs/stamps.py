@@ -111,10 +111,13 @@ class Freshness:
 
     def _fault(self, directory: Path, stamp: Stamp) -> str | None:
         # Inputs come first, so that the earliest stale stage is the one named.
-        for name, digest in stamp.inputs.items():
-            upstream = Path(os.path.normpath(directory / name))
-            if self.require(upstream, int(digest.split(":")[0])).digest != digest.split(":")[1]:
-                return f"was made from an earlier {upstream.parent}"
+        outdated = []
+        for name, recorded in stamp.inputs.items():
+            upstream, (stage, digest) = Path(os.path.normpath(directory / name)), recorded.split(":")
+            if self.require(upstream, int(stage)).digest != digest:
+                outdated.append(upstream.parent)
+        if outdated:
+            return f"was made from an earlier {outdated[0]}"
         if not stamp.complete:
             return "was left unfinished"
         for key, value in stamp.settings.items():

@@ -80,4 +80,4 @@ def spread(data: Dataset, groups: list[list[Utterance]], scores: np.ndarray) -> 
 
 
 def group_targets(groups: list[list[Utterance]]) -> np.ndarray:
-    return np.array([np.mean([u.score for u in group], dtype=float) for group in groups])
+    return np.array([np.array([u.score for u in group], float).mean() for group in groups])

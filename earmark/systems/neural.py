@@ -6,6 +6,7 @@ import numpy as np
 
 from earmark.config import Training
 from earmark.corpus.utterance import Utterance, by_sitting
+from earmark.features.spectral import Spectral
 from earmark.models.base import Network
 from earmark.models.networks import build_network
 from earmark.systems.base import Fitting, Predictions, System, nest, unnest
@@ -57,6 +58,7 @@ class NetworkSystem(System):
         """When each frame that the network saw starts, in seconds, and its attention to them."""
         kind = self.settings.features
         extractor, matrix = data.source.extractor(kind), data.source.matrix(kind, utterance, 0)
+        assert isinstance(extractor, Spectral)
         frames = normalise(extractor.finish(matrix), unnest("inputs", self.state))
         starts = extractor.frame_starts(extractor.speech_frames(matrix)[0])
         return starts, inference.attention(self._network, frames)

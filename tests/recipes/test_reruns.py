@@ -117,6 +117,7 @@ def test_training_resumes_from_its_last_epoch_and_a_finished_stage_runs_again(co
     training = ["--stage", 4, "--stop-stage", 5, "--epochs", 40]
     process = start(copy, *training)
     wait_for(lambda: list(copy.glob("exp/*/.fold1*/.scratch/checkpoint*")))
+    os.killpg(process.pid, signal.SIGSTOP)
     assert "Another run is using" in refusal(copy, 5)
     kill(process)
     assert "has not been made yet. Run with --stage 4" in refusal(copy, 5)
