@@ -101,7 +101,8 @@ def _too_long(max_seconds: float) -> UserError:
 
 def _decode(file: BinaryIO, max_seconds: float) -> Decoded:
     # With no protocol allowed, a playlist posing as audio cannot make FFmpeg open anything else.
-    options = {"protocol_whitelist": "none"}
+    # Probing more than one packet would take longer than decoding a sentence.
+    options = {"protocol_whitelist": "none", "max_probe_packets": "1"}
     with av.open(file, "r", options=options, metadata_errors="ignore") as container:
         if not container.streams.audio:
             raise UserError("has no sound track. Correct the path.")

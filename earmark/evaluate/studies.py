@@ -1,7 +1,9 @@
 """What more rated speakers bring, and what the copies bring."""
 
+from statistics import fmean
 from typing import Any
 
+from earmark.corpus.utterance import speaker_scores
 from earmark.evaluate.comparison import Column, compare
 from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.sample import Sample
@@ -18,9 +20,11 @@ def speaker_counts(experiment: Experiment, sample: Sample) -> dict[str, Any]:
             units = experiment.columns()[system].units
             column = Column(HeldOut.pool(folds.values()).scores, units, _METRICS)
             curves.setdefault(system, {})[variant.removeprefix("speakers")] = column
+    training = (fit.split(experiment.corpus, 0)[0] for fit in experiment.fits if not fit.variant)
+    most = fmean(len(speaker_scores(utterances)) for utterances in training) if curves else 0
     for system, columns in curves.items():
         whole = experiment.columns()[system]
-        columns["all"] = Column(whole.scores, whole.units, _METRICS)
+        columns[f"{most:.0f} (all)"] = Column(whole.scores, whole.units, _METRICS)
     return {system: compare(sample, columns)["systems"] for system, columns in curves.items()}
 
 

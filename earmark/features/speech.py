@@ -10,7 +10,7 @@ DIGITAL_SILENCE = -8.0  # log energy: far below one 16-bit step, and above Kaldi
 _DB = np.log(10) / 10  # in log energy
 _SURE, _STRONG, _FAINT = 12 * _DB, 20 * _DB, 30 * _DB  # below the peak
 _STRONG_ABOVE_FLOOR, _FAINT_ABOVE_FLOOR = 10 * _DB, 6 * _DB
-_FLOOR_REACH, _FAINT_REACH = 30, 20  # frames
+_FLOOR_REACH, _FAINT_REACH = 15, 20  # frames
 
 
 @kernel
@@ -24,8 +24,7 @@ def find_speech(log_energy: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
     # The noise floor is measured close to sure speech, so that what lies beyond cannot move it.
     sure = np.flatnonzero(energy >= peak - _SURE)
-    nearby = np.sort(energy[max(sure[0] - _FLOOR_REACH, 0) : sure[-1] + _FLOOR_REACH + 1])
-    floor = nearby[len(nearby) // 20]
+    floor = energy[max(sure[0] - _FLOOR_REACH, 0) : sure[-1] + _FLOOR_REACH + 1].min()
 
     # Faint sound is speech only near strong speech. Further out it is the room, or a breath.
     threshold = min(max(peak - _STRONG, floor + _STRONG_ABOVE_FLOOR), peak - _SURE)

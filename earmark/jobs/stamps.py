@@ -113,7 +113,10 @@ class Freshness:
         # Inputs come first, so that the earliest stale stage is the one named.
         outdated = []
         for name, recorded in stamp.inputs.items():
-            upstream, (stage, digest) = Path(os.path.normpath(directory / name)), recorded.split(":")
+            upstream, (stage, digest) = (
+                Path(os.path.normpath(directory / name)),
+                recorded.split(":"),
+            )
             if self.require(upstream, int(stage)).digest != digest:
                 outdated.append(upstream.parent)
         if outdated:

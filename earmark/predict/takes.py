@@ -9,11 +9,10 @@ from typing import TypeVar
 import numpy as np
 
 from earmark.config import Config
-from earmark.corpus.clips import MIN_SAMPLES
 from earmark.corpus.prepare import cut_clips
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
-from earmark.features.spectrum import SHIFT
+from earmark.features.speech import anchored
 from earmark.predict.inputs import Item
 from earmark.predict.screening import Usual, measure
 from earmark.systems.dataset import Source
@@ -72,7 +71,7 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 errors.append(str(clip).removeprefix(f"{audio}: "))
                 continue
             fingerprint = hashlib.sha256(np.trim_zeros(clip[0]).tobytes()).digest()
-            pcm, skipped = _anchored(clip[0])
+            pcm, skipped = anchored(clip[0])
             utterance = Utterance(
                 id=item.id,
                 speaker=item.speaker,
@@ -83,20 +82,6 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 quality=clip[1],
             )
             yield Take(item, utterance, pcm, skipped, tuple(usual.flags(traits)), fingerprint)
-
-
-def _anchored(pcm: np.ndarray) -> tuple[np.ndarray, int]:
-    """The samples to score, and how many came before them.
-
-    A frame that is part digital zeros is unlike any in training, so those at the ends go. Then a
-    frame is made to begin where the loudest 20 ms do: otherwise leading silence or a codec's
-    delay would move every frame, and with them the score.
-    """
-    zeros, sound = int((pcm != 0).argmax()), np.trim_zeros(pcm)
-    sound = np.pad(sound, (0, max(MIN_SAMPLES - len(sound), 0)))
-    sums = np.cumsum(sound.astype(float) ** 2)
-    shift = int((sums[2 * SHIFT :] - sums[: -2 * SHIFT]).argmax()) % SHIFT
-    return sound[shift:], zeros + shift
 
 
 def in_batches(takes: Iterable[Take]) -> Iterator[list[Take]]:

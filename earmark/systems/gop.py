@@ -13,15 +13,10 @@ from earmark.phonetics.lexicon import words_of
 from earmark.systems.base import Fitting, Predictions
 from earmark.systems.dataset import Dataset
 from earmark.systems.typical import HmmSystem, typical_speakers
-from earmark.systems.wagner_fischer import calibration
 
 
 class Gop(HmmSystem):
     """An utterance's score is the mean of its words' scores, calibrated or not."""
-
-    @property
-    def is_calibrated(self) -> bool:
-        return "line" in self.state
 
     @property
     def remark(self) -> str:
@@ -30,12 +25,9 @@ class Gop(HmmSystem):
     def fit(self, train: Dataset, fitting: Fitting) -> None:
         if not self.config.gop.model:
             self.fit_hmms(typical_speakers(train, self.config.scale), fitting)
-        if (rated := train.rated()).utterances:
-            fitting.progress(0.5, "calibrating")
-            self.state["line"] = calibration(rated, self.predict(rated).scores)
+        self.calibrate(train, fitting)
 
     def predict(self, data: Dataset) -> Predictions:
-        line = self.state.get("line", np.array([1.0, 0.0]))
         found = self._from_model(data) if self.config.gop.model else self._from_hmms(data)
         raw, words, fallbacks = [], [], set()
         for utterance, log_probabilities in zip(data.utterances, found, strict=True):
@@ -48,8 +40,8 @@ class Gop(HmmSystem):
                 fallbacks.add(utterance.id)
             each = goodness(log_probabilities)
             raw.append(each.mean())
-            words.append(list(zip(prompt, np.polyval(line, each).tolist(), strict=True)))
-        return Predictions(np.polyval(line, raw), np.array(raw), words, fallbacks)
+            words.append(list(zip(prompt, self.calibrated(each).tolist(), strict=True)))
+        return Predictions(self.calibrated(np.array(raw)), np.array(raw), words, fallbacks)
 
     def _from_model(self, data: Dataset) -> Iterator[np.ndarray]:
         (kind,) = gop_kinds(self.config)

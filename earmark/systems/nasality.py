@@ -17,7 +17,6 @@ from earmark.systems.base import Fitting, Predictions
 from earmark.systems.dataset import Dataset
 from earmark.systems.other_corpus import read_speech
 from earmark.systems.typical import HmmSystem, typical_speakers
-from earmark.systems.wagner_fischer import calibration
 
 NASAL_CONSONANT, NASAL_VOWEL, ORAL_CONSONANT, ORAL_VOWEL, OTHER = range(5)
 NASAL, ORAL = [NASAL_CONSONANT, NASAL_VOWEL], [ORAL_CONSONANT, ORAL_VOWEL]
@@ -26,24 +25,19 @@ _FEWEST_FRAMES = 50  # of nasal sounds, and of oral ones
 
 
 class Nasality(HmmSystem):
-    @property
-    def is_calibrated(self) -> bool:
-        return "line" in self.state
-
     def fit(self, train: Dataset, fitting: Fitting) -> None:
         speech = self._typical_speech(train, fitting.seed)
         self.fit_hmms(speech, fitting)
         fitting.progress(0.5, "classifier")
         self._fit_classifier(list(self.labelled_frames(speech)), fitting.seed)
-        if (rated := train.rated()).utterances:
-            self.state["line"] = calibration(rated, self.predict(rated).scores)
+        self.calibrate(train, fitting)
 
     def predict(self, data: Dataset) -> Predictions:
         raw = np.empty(len(data.utterances))
         for index, utterance in enumerate(data.utterances):
             ratios, voiced = self.frame_ratios(self.front_end(data.audio(utterance), "").frames)
             raw[index] = np.average(ratios, weights=voiced)
-        return Predictions(np.polyval(self.state["line"], raw) if self.is_calibrated else raw, raw)
+        return Predictions(self.calibrated(raw), raw)
 
     def frame_ratios(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each frame's log of P(nasal) / P(oral), and the probability that it is either."""

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import tee
 
+import numpy as np
+
 from earmark.align.hmm import Aligned, Hmms
 from earmark.align.training import FrontEnd, Heard, train_hmms, training_sample
 from earmark.config import Scale
 from earmark.corpus.utterance import speaker_scores
 from earmark.errors import UserError
 from earmark.phonetics.lexicon import Lexicon, read_lexicon
-from earmark.systems.base import Fitting, System, as_array, from_array, nest, unnest
+from earmark.systems.base import Fitting, System, as_array, fit_line, from_array, nest, unnest
 from earmark.systems.dataset import Dataset
 
 _FEWEST_SPEAKERS = 3
@@ -28,6 +30,24 @@ def typical_speakers(train: Dataset, scale: Scale) -> Dataset:
 
 class HmmSystem(System):
     """Its state holds the HMMs and the user's lexicon, so that it needs no other file."""
+
+    @property
+    def is_calibrated(self) -> bool:
+        return "line" in self.state
+
+    def calibrate(self, train: Dataset, fitting: Fitting) -> None:
+        """A line through the speakers' means. Single words are noisy, and would flatten it."""
+        if (rated := train.rated()).utterances:
+            fitting.progress(0.5, "calibrating")
+            _, sitting = np.unique(
+                [" ".join(u.sitting) for u in rated.utterances], return_inverse=True
+            )
+            raw, sizes = self.predict(rated).raw, np.bincount(sitting)
+            means = (np.bincount(sitting, each) / sizes for each in (raw, rated.targets))
+            self.state["line"] = fit_line(*means)
+
+    def calibrated(self, raw: np.ndarray) -> np.ndarray:
+        return np.polyval(self.state.get("line", [1.0, 0.0]), raw)
 
     def fit_hmms(self, speech: Dataset, fitting: Fitting) -> None:
         entries = read_lexicon(self.config.lexicon) if self.config.lexicon else {}

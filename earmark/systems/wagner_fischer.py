@@ -10,7 +10,7 @@ from earmark.compiled import kernel
 from earmark.phonetics.costs import Costs
 from earmark.phonetics.phones import SILENCE
 from earmark.phonetics.ppd import deviation, load_costs
-from earmark.systems.base import Fitting, Predictions, as_array, fit_line, from_array
+from earmark.systems.base import Fitting, Predictions, as_array, from_array
 from earmark.systems.dataset import Dataset
 from earmark.systems.typical import HmmSystem, typical_speakers
 
@@ -18,23 +18,16 @@ from earmark.systems.typical import HmmSystem, typical_speakers
 class WagnerFischer(HmmSystem):
     """Align the prompt, keep the boundaries, relabel each segment, and measure the distance."""
 
-    @property
-    def is_calibrated(self) -> bool:
-        return "line" in self.state
-
     def fit(self, train: Dataset, fitting: Fitting) -> None:
         costs = load_costs(self.config.ppd_costs)
         pairs = sorted(costs.matrix.items())
         self.state["costs"] = as_array([costs.insertion, costs.deletion, costs.unknown, pairs])
         self.fit_hmms(typical_speakers(train, self.config.scale), fitting)
-        if (rated := train.rated()).utterances:
-            fitting.progress(0.5, "calibrating")
-            self.state["line"] = calibration(rated, self._distances(rated)[0])
+        self.calibrate(train, fitting)
 
     def predict(self, data: Dataset) -> Predictions:
         raw, fallbacks = self._distances(data)
-        scores = np.polyval(self.state["line"], raw) if self.is_calibrated else raw
-        return Predictions(scores, raw=raw, fallbacks=fallbacks)
+        return Predictions(self.calibrated(raw), raw=raw, fallbacks=fallbacks)
 
     @cached_property
     def _costs(self) -> Costs:
@@ -59,13 +52,6 @@ class WagnerFischer(HmmSystem):
         spoken = [segment for segment in aligned.segments() if segment.word is not None]
         best = [(_viterbi(aligned.scores[s.start : s.end]) + banned).argmax() for s in spoken]
         return [segment.phone for segment in spoken], [phones[number] for number in best]
-
-
-def calibration(rated: Dataset, raw: np.ndarray) -> np.ndarray:
-    """A line through the speakers' means. Single words are noisy, and would flatten it."""
-    _, sitting = np.unique([" ".join(u.sitting) for u in rated.utterances], return_inverse=True)
-    sizes = np.bincount(sitting)
-    return fit_line(np.bincount(sitting, raw) / sizes, np.bincount(sitting, rated.targets) / sizes)
 
 
 @kernel
