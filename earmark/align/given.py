@@ -107,6 +107,12 @@ def _fitted(tokens: list[Token], utterance: Utterance, remarks: list[str]) -> li
                 f" so this alignment of {utterance.name} is not used."
             )
             return []
+        if " " in token.label:
+            remarks.append(
+                f"{token.place}: this interval holds several words,"
+                f" so {utterance.name} is aligned afresh."
+            )
+            return []
         if end - start < 0.001:
             remarks.append(f'{token.place}: "{token.label}" lasts no time, and is left out.')
         elif token.label:
@@ -154,6 +160,5 @@ def read_textgrid(path: Path) -> Tiers:
         for level, pattern in _TIER_NAMES.items()
         if any(re.search(pattern, name.lower()) for name in intervals)
     }
-    if not found:
-        raise UserError(f"{path}: no interval tier is called words or phones. Rename one.")
-    return found
+    # Otherwise tiers are usually named for speakers, and hold words or whole sentences.
+    return found or {"words": [token for tier in intervals.values() for token in tier]}

@@ -53,6 +53,11 @@ def compare(sample: Sample, columns: dict[str, Column]) -> dict[str, Any]:
     }
 
 
+def most_accurate(results: dict[str, Any], names: list[str]) -> str:
+    """By the error on speakers, which is defined even when a correlation is not."""
+    return min(names, key=lambda name: results["systems"][name]["speaker"]["rmse"]["value"])
+
+
 def rater_agreement(sample: Sample) -> dict[str, Any]:
     """Mean Pearson r between two raters, and between one and the mean of the others."""
     raters = sorted({rater for u in sample.utterances for rater in u.ratings})

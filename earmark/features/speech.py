@@ -52,10 +52,14 @@ def _without_clicks(energy: np.ndarray) -> np.ndarray:
     return smooth
 
 
-def anchored(samples: np.ndarray) -> np.ndarray:
-    """Less under 10 ms at the start, so that a frame begins where the loudest 20 ms do.
+def anchored(pcm: np.ndarray) -> tuple[np.ndarray, int]:
+    """Samples whose frames fall alike whatever silence surrounds them, and how many came before.
 
-    Otherwise leading silence or a codec's delay would move every frame, and with them the score.
+    Digital zeros at the ends go. Then a frame is made to begin where the loudest 20 ms do, or else
+    leading silence or a codec's delay would move every frame, and with them the score.
     """
-    sums = np.cumsum(samples.astype(float) ** 2)
-    return samples[(sums[2 * SHIFT :] - sums[: -2 * SHIFT]).argmax() % SHIFT :]
+    zeros, sound = int((pcm != 0).argmax()), np.trim_zeros(pcm)
+    sound = np.pad(sound, (0, max(3 * SHIFT - len(sound), 0)))
+    sums = np.cumsum(sound.astype(float) ** 2)
+    shift = int((sums[2 * SHIFT :] - sums[: -2 * SHIFT]).argmax()) % SHIFT
+    return sound[shift:], zeros + shift

@@ -12,6 +12,7 @@ from earmark.config import Config
 from earmark.corpus.pcm import read_pcm
 from earmark.corpus.text import count
 from earmark.errors import UserError
+from earmark.evaluate.comparison import most_accurate
 from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.markdown import label
 from earmark.evaluate.stage import RESULTS_STAMP
@@ -44,7 +45,7 @@ class Choice:
 
         candidates = _candidates(config, [fit.system for fit in self.experiment.fits])
         self.measured = "systems" in self.results
-        self.name = min(candidates, key=self.rmse) if self.measured else candidates[0]
+        self.name = most_accurate(self.results, candidates) if self.measured else candidates[0]
         self.rivals = len(candidates) - 1 if self.measured else 0
 
     def rmse(self, name: str) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from earmark.corpus.text import count
+from earmark.evaluate.comparison import most_accurate
 from earmark.evaluate.findings import beats_all, listed
 from earmark.evaluate.markdown import Results
 from earmark.evaluate.metrics import Estimate
@@ -15,9 +16,7 @@ def system_names(results: Results) -> list[str]:
 
 
 def best_system(results: Results) -> str:
-    """By the error on speakers, which is defined even when a correlation is not."""
-    figures = results["systems"]
-    return min(system_names(results), key=lambda name: figures[name]["speaker"]["rmse"]["value"])
+    return most_accurate(results, system_names(results))
 
 
 def opening(results: Results) -> list[str]:

@@ -126,6 +126,14 @@ def test_a_small_overshoot_is_trimmed_and_the_rest_is_reported(segment, capsys):
     assert all(part in said for part in ('ctm:2: "empty"', ':4: "two" overlaps', ':5: "far" runs'))
 
 
+@pytest.mark.parametrize(("label", "given"), [("word", 1), ("a whole sentence", 0)])
+def test_a_tier_named_for_its_speaker_is_used_if_it_holds_words(segment, capsys, label, given):
+    (segment / "long.TextGrid").write_text(textgrid([(5.5, 6.5, label)]).replace("words", "Ada"))
+    _, methods = align(segment, align={"words": segment / "long.TextGrid"})
+    assert list(methods.values()).count("given") == given
+    assert given or "several words" in capsys.readouterr().err
+
+
 def test_a_ctm_for_another_corpus_is_refused(segment):
     (segment / "a.ctm").write_text("stranger 1 0 1 word\n")
     with pytest.raises(UserError, match="none of its ids"):

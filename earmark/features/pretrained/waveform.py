@@ -15,8 +15,7 @@ _WINDOW, _SLACK = 26 * RATE, 2 * RATE  # with slack at both ends, Whisper's 30 s
 
 def speech_samples(pcm: np.ndarray) -> np.ndarray:
     """Float samples that do not change with the recording's gain or the silence at its ends."""
-    samples = np.trim_zeros(pcm).astype(float)
-    samples = anchored(np.pad(samples, (0, max(_SHORTEST - len(samples), 0))))
+    samples = anchored(pcm)[0].astype(float)
     powers = sliding_window_view(samples, _FRAME)[::_SHIFT].var(axis=1)
     kept, _, level = find_speech(np.log(_FRAME * powers + 1e-7))
 
