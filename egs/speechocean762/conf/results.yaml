@@ -1,5 +1,5 @@
 # What made RESULTS.md: a shorter schedule than the default, and the studies.
-train: {epochs: 6, decay_epochs: 6}
+train: {epochs: 5, decay_epochs: 5}
 ffdnn: {epochs: 2, decay_epochs: 2}
 bigru_attention: {epochs: 2, decay_epochs: 2}
 xvector: {epochs: 2, decay_epochs: 2}
