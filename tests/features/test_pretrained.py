@@ -130,7 +130,7 @@ def test_a_missing_model_or_extra_is_named(tmp_path, whisper, monkeypatch):
     with pytest.raises(UserError, match="absent cannot be loaded"):
         summarise(str(tmp_path / "absent"), buzz(0.3))
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(UserError, match=r"earmark\[pretrained\]"):
+    with pytest.raises(UserError, match="pretrained extra"):
         summarise(whisper, buzz(0.3))
 
 
