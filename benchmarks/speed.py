@@ -36,9 +36,9 @@ def sgemm_peak() -> float:
 
 
 def prepare(recipe: str, folder: Path, speakers: int) -> None:
-    if not (sheet := folder / "corpus/corpus.csv").exists():
-        simulate(recipe, sheet.parent, speakers=speakers, seed=1)
-    stages(recipe, folder, 0, 1, "--corpus", sheet, *PAPER)
+    if not (folder / "exp/ali/words.ctm").exists():
+        sheet = simulate(recipe, folder / "corpus", speakers=speakers, seed=1)
+        stages(recipe, folder, 0, 1, "--corpus", sheet, *PAPER)
 
 
 def row(
@@ -83,7 +83,7 @@ def training(recipe: str, folder: Path, system: str, epochs: int, peak: float) -
 
 
 def warm_the_compile_cache(folder: Path) -> None:
-    sheet = simulate("hypernasality", folder / "corpus", speakers=4, items=2)
+    sheet = simulate("hypernasality", folder / "corpus", speakers=4, items=1)
     options = ["--corpus", sheet, "--systems", "blstm_attention bigru_attention", "--epochs", 1]
     stages("hypernasality", folder, 0, 4, *options, "--folds", CORES)
 
@@ -91,14 +91,14 @@ def warm_the_compile_cache(folder: Path) -> None:
 def main(scratch: Path) -> None:
     children, adults = scratch / "hypernasality", scratch / "intelligibility"
     warm_the_compile_cache(scratch / "warm")
-    prepare("hypernasality", children, speakers=80)
-    prepare("intelligibility", adults, speakers=54)
+    prepare("hypernasality", children, speakers=74)
+    prepare("intelligibility", adults, speakers=50)
     stages("intelligibility", adults, 2, 3, "--systems", "bigru_attention")
     peak = sgemm_peak()
     rows = [
         features(children),
         training("hypernasality", children, "blstm_attention", 1, CORES * peak / BLSTM_FLOP),
-        training("intelligibility", adults, "bigru_attention", 6, CORES * peak / BIGRU_FLOP),
+        training("intelligibility", adults, "bigru_attention", 5, CORES * peak / BIGRU_FLOP),
     ]
     print(f"{hardware()}; sgemm peak {peak / 1e9:.0f} GFLOP/s a core\n")
     print(table(["work", "earmark", "peer", "ratio", "of sgemm peak", "MB, ours / peer"], rows))
