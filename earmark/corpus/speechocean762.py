@@ -34,8 +34,8 @@ def read_speechocean762(root: Path, problems: Problems) -> Listing:
     for split in splits:
         listing = read_kaldi(root / split, problems)
         for row in listing.rows:
-            accuracies = scores.get(row.get("utt"), {}).get("accuracy")
-            if not isinstance(accuracies, list):
+            accuracies = scores.get(row.get("utt"), {}).get("accuracy", [])
+            if not isinstance(accuracies, list) or (split == "train" and not accuracies):
                 problems.add(row.place, f"{SCORES} has no ratings for it. Unpack the corpus again.")
                 continue
             row.cells |= {f"score_{n}": str(value) for n, value in enumerate(accuracies, start=1)}
