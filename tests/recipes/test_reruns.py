@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import time
+from glob import glob  # unlike Path.glob, it survives a folder that goes while it looks
 
 import pytest
 from helpers import (
@@ -116,7 +117,7 @@ def test_killing_each_stage_at_a_random_moment_changes_nothing(study, tmp_path):
 def test_training_resumes_from_its_last_epoch_and_a_finished_stage_runs_again(copy):
     training = ["--stage", 4, "--stop-stage", 5, "--epochs", 40]
     process = start(copy, *training)
-    wait_for(lambda: list(copy.glob("exp/*/.fold1*/.scratch/checkpoint*")))
+    wait_for(lambda: glob("exp/*/.fold1*/.scratch/checkpoint*", root_dir=copy))
     os.killpg(process.pid, signal.SIGSTOP)
     assert "Another run is using" in refusal(copy, 5)
     kill(process)
@@ -132,9 +133,9 @@ def test_training_resumes_from_its_last_epoch_and_a_finished_stage_runs_again(co
 @pytest.mark.parametrize("whole_group", [False, True], ids=["TERM", "Ctrl-C"])
 def test_ending_run_sh_ends_its_jobs(copy, whole_group):
     process = start(copy, "--stage", 4, "--epochs", 100000)
-    wait_for(lambda: list(copy.glob("exp/*/.fold1*/.scratch")))
-    os.killpg(process.pid, signal.SIGINT) if whole_group else process.terminate()
     try:
+        wait_for(lambda: glob("exp/*/.fold1*/.scratch", root_dir=copy))
+        os.killpg(process.pid, signal.SIGINT) if whole_group else process.terminate()
         assert process.wait(timeout=60) != 0
         wait_for(lambda: not is_running(process.pid))
     finally:
