@@ -50,7 +50,7 @@ trap end_children EXIT
 # Jobs run in --dir, so a runner's own relative paths must be found first.
 located_runner() {
   local word words previous='' folder
-  IFS=$'\n' read -rd '' -a words < <(xargs -n1 printf '%s\n' <<<"$1") || true
+  split_runner "$1"
   [ ${#words[@]} -gt 0 ] || return 0
   if [[ ${words[0]} == *slurm.p[ly] && " ${words[*]}" != *" --config"* ]]; then
     for folder in "$PWD" "$dir" "$recipe"; do

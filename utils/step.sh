@@ -32,23 +32,26 @@ step() { earmark step --config "$config" "$@"; }
 
 shards() { echo "${nj:-$(step cores)}"; }
 
+# Fills the array $words from a runner's command line, honouring quotes but expanding nothing.
+split_runner() { IFS=$'\n' read -rd '' -a words < <(xargs -n1 printf '%s\n' <<<"$1") || true; }
+
 # fan_out RUNNER N LOG STEP ARGS...: run a step N times, with JOB in LOG and ARGS counting from 1.
 fan_out() {
-  local runner jobs=$2 log=$3
-  IFS=$'\n' read -rd '' -a runner < <(xargs -n1 printf '%s\n' <<<"$1") || true
+  local words jobs=$2 log=$3
+  split_runner "$1"
   shift 3
-  if ! command -v "${runner[0]}" >/dev/null; then
-    case ${runner[0]##*/} in
-      run.pl) runner[0]=run.py ;;
-      slurm.pl) runner[0]=slurm.py ;;
+  if ! command -v "${words[0]}" >/dev/null; then
+    case ${words[0]##*/} in
+      run.pl) words[0]=run.py ;;
+      slurm.pl) words[0]=slurm.py ;;
       *)
-        echo "The job runner ${runner[0]} is not on the PATH. Use run.py or slurm.py." >&2
+        echo "The job runner ${words[0]} is not on the PATH. Use run.py or slurm.py." >&2
         return 1
         ;;
     esac
   fi
   [ "$jobs" -eq 0 ] ||
-    "${runner[@]}" "JOB=1:$jobs" "$log" earmark step ${config:+--config "$config"} "$@"
+    "${words[@]}" "JOB=1:$jobs" "$log" earmark step ${config:+--config "$config"} "$@"
 }
 
 # run_fits QUEUE DATA EXP: the queued fits, then their inner folds, then the systems that stack them.
