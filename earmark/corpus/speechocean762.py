@@ -53,22 +53,23 @@ def download(url: str, root: Path) -> None:
     draft = root.with_name(f".{root.name}.earmark-draft")
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        with (
-            urllib.request.urlopen(url, timeout=60) as response,
-            tqdm.wrapattr(response, "read", total=response.length, disable=None) as stream,
-        ):
+        with urllib.request.urlopen(url, timeout=60) as response:
+            size = int(response.headers.get("Content-Length", 0))
             draft.mkdir(parents=True)
-            with (draft / "archive").open("wb") as file:
+            with (
+                tqdm.wrapattr(response, "read", total=size, disable=None) as stream,
+                (draft / "archive").open("wb") as file,
+            ):
                 shutil.copyfileobj(stream, file)
-            if response.length:
-                raise EOFError("the connection closed early")
+                if file.tell() < size:
+                    raise EOFError("the connection closed early")
         with tarfile.open(draft / "archive") as archive:
             archive.extractall(draft / "unpacked", filter="data")
         found = sorted(draft.glob("unpacked/**/train/wav.scp"))
         if not found:
             raise EOFError("the archive has no train/wav.scp")
         found[0].parents[1].rename(root)
-    except (OSError, EOFError, HTTPException, tarfile.TarError) as error:
+    except (OSError, ValueError, EOFError, HTTPException, tarfile.TarError) as error:
         raise UserError(
             f"Could not download {url}: {error}. Try again, or fetch it and give --corpus."
         ) from None
