@@ -6,7 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from earmark.config_base import Section, UserPath
 
-ModelName = Annotated[str, Field(min_length=1)]  # on Hugging Face, or a folder
+ModelName = Annotated[str, Field(min_length=1)]  # on Hugging Face, as name[@revision], or a folder
 
 
 class Encoder(Section):

@@ -16,10 +16,7 @@ data=${args[0]} out=${args[1]}
 # shellcheck disable=SC2154
 plan=$(step features_begin "$kind" "$(shards)" "$data" "$out")
 read -r jobs family <<<"$plan"
-if [ "$family" = pretrained ]; then
-  step add_extra pretrained
-  cmd=${gpu_cmd:-$cmd}
-fi
+[ "$family" != pretrained ] || cmd=${gpu_cmd:-$cmd}
 # shellcheck disable=SC2154
 fan_out "$cmd" "$jobs" "$log_dir/make_$kind.JOB.log" \
   features_shard "$kind" JOB "$jobs" "$data" "$out"

@@ -41,7 +41,7 @@ class Audit:
         self.scores = {name: experiment.probe(each).scores for name, each in self.systems.items()}
 
     def results(self) -> dict[str, Any]:
-        known, systems = self.experiment.columns(), self.experiment.systems
+        known, systems = self.experiment.columns, self.experiment.systems
         columns = {name: replace(known[name], metrics=_METRICS) for name in [*systems, "length"]}
         columns |= {name: Column(scores, metrics=_METRICS) for name, scores in self.scores.items()}
         compared = compare(self.sample, columns)

@@ -11,6 +11,7 @@ from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.evaluate.comparison import Column
 from earmark.evaluate.metrics import CORRELATIONS, METRICS
 from earmark.evaluate.sample import UNITS, Sample
+from earmark.features.kinds import with_pinned_model
 from earmark.jobs.stamps import STAMP, Freshness
 from earmark.systems.base import Fitting, System
 from earmark.systems.catalog import CATALOG, make_system
@@ -64,6 +65,15 @@ class Experiment:
             if not variant
         }
 
+    @cached_property
+    def pinned_config(self) -> Config:
+        """The config, with each Hugging Face model named by the commit that stage 3 used."""
+        config = self.config
+        for kind in sorted({k for fit in self.fits for k in CATALOG[fit.system].features(config)}):
+            stamp = self.freshness.require(self.data / kind / STAMP, 3)
+            config = with_pinned_model(config, kind, stamp)
+        return config
+
     def probe(self, system: System) -> HeldOut:
         """Probes take no time to fit, so they are fitted here, under the same folds."""
         held_out, source = HeldOut(), Source(self.config)
@@ -78,6 +88,7 @@ class Experiment:
         """Those that listen to the speech."""
         return [name for name in self.held_out if name not in YARDSTICKS]
 
+    @cached_property
     def columns(self) -> dict[str, Column]:
         columns = {}
         for name, held_out in self.held_out.items():

@@ -265,6 +265,9 @@ def _method(results: Results) -> Iterator[str]:
     ]
     if schedules:
         yield table(["network", "features", "epochs", "batch", "copies"], schedules)
+    models = {name: setup["model"] for name, setup in results["setup"].items() if "model" in setup}
+    if models:
+        yield table(["system", "pretrained model"], ([n, literal(m)] for n, m in models.items()))
     counts = {
         "without a rating": corpus["unrated"],
         "narrow-band": corpus["narrow_band"],

@@ -15,6 +15,7 @@ from earmark.evaluate.comparison import compare
 from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.reduction import Reduction
 from earmark.evaluate.sample import Sample
+from earmark.features.pretrained.names import is_pinned
 from earmark.jobs.atomic import write_json, write_text
 from earmark.jobs.outputs import Output
 from earmark.jobs.provenance import describe_run
@@ -41,7 +42,7 @@ def score(config: Config, data: Path, exp: Path) -> None:
     }
     audit = None
     if sample := experiment.sample:
-        columns = experiment.columns()
+        columns = experiment.columns
         systems = {name: columns[name] for name in experiment.systems}
         results |= compare(sample, columns)
         results["subgroups"] = {
@@ -135,6 +136,8 @@ def _describe_system(experiment: Experiment, name: str) -> dict[str, Any]:
         setup["schedule"] = getattr(config, name).model_dump(include=shown)
         if not config.augment.enabled:
             setup["schedule"]["versions"] = "original"  # type: ignore[index]
+    if name in ("encoder", "gop") and (model := getattr(experiment.pinned_config, name).model):
+        setup["model"] = model if is_pinned(model) else Path(model).name  # a path is private
     return setup
 
 

@@ -17,13 +17,13 @@ def speaker_counts(experiment: Experiment, sample: Sample) -> dict[str, Any]:
     curves: dict[str, dict[str, Column]] = {}
     for (system, variant), folds in experiment.folds.items():
         if variant.startswith("speakers"):
-            units = experiment.columns()[system].units
+            units = experiment.columns[system].units
             column = Column(HeldOut.pool(folds.values()).scores, units, _METRICS)
             curves.setdefault(system, {})[variant.removeprefix("speakers")] = column
     training = (fit.split(experiment.corpus, 0)[0] for fit in experiment.fits if not fit.variant)
     most = fmean(len(speaker_scores(utterances)) for utterances in training) if curves else 0
     for system, columns in curves.items():
-        whole = experiment.columns()[system]
+        whole = experiment.columns[system]
         columns[f"{most:.0f} (all)"] = Column(whole.scores, whole.units, _METRICS)
     return {system: compare(sample, columns)["systems"] for system, columns in curves.items()}
 
@@ -34,7 +34,7 @@ def copies(experiment: Experiment, sample: Sample) -> dict[str, Any]:
     for (system, variant), folds in experiment.folds.items():
         if variant != "no_copies":
             continue
-        units = experiment.columns()[system].units
+        units = experiment.columns[system].units
         pair = {"with": experiment.held_out[system], "without": HeldOut.pool(folds.values())}
         for speech in ("clean", "noisy"):
             scores = {

@@ -13,11 +13,11 @@ from earmark.corpus.tables import read_table
 from earmark.errors import UserError
 
 
-def append(ark: BinaryIO, key: str, matrix: np.ndarray, compression: int | None = None) -> int:
+def append(ark: BinaryIO, key: str, matrix: np.ndarray) -> int:
     """Write one entry, and return the offset that an scp gives for it."""
     ark.write(key.encode() + b" ")
     offset = ark.tell()
-    matio.write_array(ark, matrix, compression_method=compression)
+    matio.write_array(ark, matrix)
     return offset
 
 

@@ -13,7 +13,15 @@ from earmark.corpus.pcm import read_pcm
 from earmark.corpus.tables import read_table, write_speakers, write_table
 from earmark.corpus.text import count
 from earmark.features import arks
-from earmark.features.kinds import Extractor, kind_of, make_extractor
+from earmark.features.kinds import (
+    PINNED_MODEL,
+    Extractor,
+    kind_of,
+    make_extractor,
+    with_pinned_model,
+)
+from earmark.features.pretrained.names import pin
+from earmark.jobs.extras import add_extra
 from earmark.jobs.outputs import Output, stamped
 from earmark.jobs.progress import Progress
 from earmark.jobs.shards import shard
@@ -32,11 +40,16 @@ def begin(config: Config, kind: str, jobs: int, data: Path, out: Path) -> None:
         stamped((data, 2)),
         spec.sources(config),
     )
+    if spec.model and (name := spec.model(config)):
+        add_extra("pretrained")
+        if pinned := pin(name):
+            stamp.settings[PINNED_MODEL] = pinned
     output.begin(stamp)
     print(min(jobs, len(Plan.read(data).originals)), "pretrained" if spec.pretrained else "plain")
 
 
 def extract_shard(config: Config, kind: str, job: int, jobs: int, data: Path, out: Path) -> None:
+    config = with_pinned_model(config, kind, Output(out).pending())
     spec, extractor, plan = kind_of(kind), make_extractor(kind, config), Plan.read(data)
     ids = sorted(plan.originals)
     ids = shard(ids, [plan.originals[id].num_samples for id in ids], job, jobs)
@@ -48,7 +61,7 @@ def extract_shard(config: Config, kind: str, job: int, jobs: int, data: Path, ou
                 extractor, plan, id, texts[id], spec.has_copies(config), not spec.pretrained
             )
             for key, matrix in versions:
-                offset = arks.append(ark, key, matrix, spec.compression)
+                offset = arks.append(ark, key, matrix)
                 index[key] = f"feats.{job}.ark:{offset} {len(matrix)}"
             progress(done / len(ids))
     write_table(draft / f".index.{job}", index)

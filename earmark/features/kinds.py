@@ -10,6 +10,9 @@ import numpy as np
 
 from earmark.config import Config
 from earmark.errors import UserError
+from earmark.jobs.stamps import Stamp
+
+PINNED_MODEL = "pinned_model"  # among the settings in the stamp of a pretrained kind
 
 
 class Extractor(ABC):
@@ -34,7 +37,6 @@ class Kind:
     settings: tuple[str, ...]  # the config keys that change its matrices
     model: Callable[[Config], str | None] | None = None  # its pretrained model's name or folder
     has_copies: Callable[[Config], bool] = lambda config: True
-    compression: int | None = None  # kaldiio's method
 
     @property
     def pretrained(self) -> bool:
@@ -75,6 +77,17 @@ def gop_kinds(config: Config) -> list[str]:
         return []
     shared = config.gop.model == config.encoder.model and config.encoder.prompt
     return ["encoder" if shared else "gop"]
+
+
+def with_pinned_model(config: Config, kind: str, stamp: Stamp) -> Config:
+    """The config, with the very commit of the hub's model that made these features."""
+    if PINNED_MODEL not in stamp.settings:
+        return config
+    readers = [kind, "gop"] if gop_kinds(config) == [kind] else [kind]
+    model = {"model": stamp.settings[PINNED_MODEL]}
+    return config.model_copy(
+        update={name: getattr(config, name).model_copy(update=model) for name in readers}
+    )
 
 
 def kind_of(name: str) -> Kind:

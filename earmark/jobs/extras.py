@@ -4,7 +4,7 @@ import fcntl
 import re
 import subprocess
 import sys
-from importlib import metadata
+from importlib import invalidate_caches, metadata
 from pathlib import Path
 
 from earmark.errors import UserError
@@ -23,6 +23,7 @@ def add_extra(extra: str) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if subprocess.call([sys.executable, "-m", "pip", "install", "--quiet", *wanted], stdout=2):
             raise UserError(f"pip failed. Install {' '.join(wanted)} yourself, and run again.")
+    invalidate_caches()
 
 
 def _is_installed(requirement: str) -> bool:

@@ -130,10 +130,7 @@ class Card:
         if self.manifest.bundled.keys() - {"lexicon"}:
             yield "It includes a copy of a pretrained model, whose own licence applies."
         for name in hub_models(self.manifest):
-            yield (
-                f"It needs {literal(name)} from Hugging Face, which is downloaded on first use and"
-                " is not pinned to a revision."
-            )
+            yield f"It needs {literal(name)} from Hugging Face, which is downloaded on first use."
 
 
 def describe_intervals(intervals: Intervals) -> str:

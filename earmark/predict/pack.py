@@ -94,7 +94,7 @@ def end(config: Config, data: Path, exp: Path) -> None:
 
     for part, refit in refits.items():
         shutil.copyfile(refit / MODEL, folder / weights_name(part))
-    stored, bundled = pack_settings(name, config, folder)
+    stored, bundled = pack_settings(name, experiment.pinned_config, folder)
     training, _ = Fit(name, REFIT).split(experiment.corpus, config.seed)
     manifest = Manifest(
         earmark=__version__,

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from earmark.config import Config
 from earmark.errors import UserError
 from earmark.features.kinds import kind_of
+from earmark.features.pretrained.names import is_pinned
 from earmark.jobs.atomic import write_json
 from earmark.predict.manifest import MANIFEST, Manifest, damaged
 from earmark.predict.scorer import parts_of
@@ -19,7 +20,6 @@ from earmark.systems.catalog import spec_of
 
 _ALWAYS = ("scale", "language", "seed", "mfcc", "fbank")
 _MODEL_SETTINGS = ("encoder.model", "gop.model")  # a Hugging Face name, or a folder
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _PRETRAINED_FILE = re.compile(
     r"model[\w.-]*\.safetensors(\.index\.json)?|merges\.txt"
     r"|(\w*config|tokenizer|vocab|normalizer|added_tokens|special_tokens_map)\.json"
@@ -72,12 +72,7 @@ def unpack_settings(manifest: Manifest, folder: Path) -> Config:
         if str(value) == inside.get(key):
             if Path(value).resolve().is_relative_to(folder.resolve()):
                 continue
-        elif is_model and _HUB_NAME.fullmatch(value):
-            if key.split(".")[0] in stored and Path(value).exists():
-                raise UserError(
-                    f"./{value} would be read in place of the Hugging Face model that {folder}"
-                    " was fitted on. Run from another folder."
-                )
+        elif is_model and (is_pinned(value) or key.split(".")[0] not in stored):
             continue
         raise damaged(place, f"sets {key} to a file outside the model, which is never read")
     return config
@@ -97,7 +92,7 @@ def _files_read_in_scoring(
         if key in _MODEL_SETTINGS and value and key.split(".")[0] in sections:
             if (path := Path(value).expanduser()).is_dir():
                 files.append((key, path))
-            elif not _HUB_NAME.fullmatch(value):
+            elif not is_pinned(value):
                 raise UserError(f"{key} is {value}, which is gone. Put that folder back.")
     return files
 

@@ -1,12 +1,12 @@
 """Models by Hugging Face name or from a folder. Weights are safetensors, and no code is fetched."""
 
-from os.path import expanduser
 from typing import Any
 
 import torch
 import transformers
 
 from earmark.errors import UserError
+from earmark.features.pretrained.names import locate, unloadable
 
 SOUND_LAYERS = 6
 
@@ -15,15 +15,13 @@ def load(auto_class: Any, name: str, **options: Any) -> Any:
     """A model's config, feature extractor, tokeniser or weights."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    place, revision = locate(name)
     try:
-        return auto_class.from_pretrained(expanduser(name), trust_remote_code=False, **options)
+        return auto_class.from_pretrained(
+            place, revision=revision, trust_remote_code=False, **options
+        )
     except Exception as error:  # the hub, safetensors and tokenisers each have their own kinds
-        reason = str(error).strip().split("\n")[0]
-        raise UserError(
-            f"The model {name} cannot be loaded: {reason}\nGive a Hugging Face name that this"
-            " machine can download, or a folder with config.json, model.safetensors and the"
-            " processor's files."
-        ) from None
+        raise unloadable(name, error) from None
 
 
 def load_weights(auto_class: Any, name: str) -> Any:

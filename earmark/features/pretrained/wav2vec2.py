@@ -2,7 +2,6 @@
 
 import json
 from functools import cached_property
-from os.path import expanduser
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from earmark.corpus.utterance import RATE
 from earmark.errors import UserError
 from earmark.features.pretrained.ctc import Vocabulary
 from earmark.features.pretrained.loading import load, load_weights, sound_sums
+from earmark.features.pretrained.names import locate
 from earmark.features.pretrained.summary import Summary
 from earmark.phonetics.lexicon import Lexicon
 
@@ -42,8 +42,9 @@ class Wav2vec2:
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         """From the file itself, since the tokenisers of phone models insist on eSpeak."""
+        place, revision = locate(self.name)
         try:
-            file = cached_file(expanduser(self.name), "vocab.json")
+            file = cached_file(place, "vocab.json", revision=revision)
             tokens = json.loads(Path(str(file)).read_bytes())
         except (OSError, ValueError):
             tokens = {}
