@@ -137,16 +137,20 @@ def _blocks(
     container: "av.container.InputContainer", stream: av.AudioStream
 ) -> Iterator[tuple[np.ndarray, int]]:
     """[samples, channels] floats, with their rate."""
-    to_float = av.AudioResampler(format="flt", frame_size=_BLOCK)
+    # A WAV's frames are tiny, and converting each alone would take longer than decoding it.
+    waiting, to_float = av.AudioFifo(), av.AudioResampler(format="flt")
     try:
         for frame in container.decode(stream):
             frame.pts = None
-            yield from map(_samples, to_float.resample(frame))
+            waiting.write(frame)
+            while block := waiting.read(_BLOCK):
+                yield from map(_samples, to_float.resample(block))
     except ValueError as error:
         if isinstance(error, av.FFmpegError):
             raise
         raise UserError("changes its rate or channels midway. Export it again.") from None
-    yield from map(_samples, to_float.resample(None))
+    if rest := waiting.read():
+        yield from map(_samples, to_float.resample(rest))
 
 
 def _samples(frame: av.AudioFrame) -> tuple[np.ndarray, int]:
