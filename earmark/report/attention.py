@@ -13,6 +13,7 @@ from earmark.corpus.utterance import Utterance
 from earmark.evaluate.experiment import Experiment
 from earmark.jobs.seeds import derive_seed
 from earmark.phonetics.phones import PHONE_CLASSES, phone_class
+from earmark.report.canvas import short
 from earmark.report.speakers import Speaker
 from earmark.systems.dataset import Dataset, Source
 from earmark.systems.fits import MODEL, Fit
@@ -29,8 +30,8 @@ MOST_SPEAKERS, MOST_SECONDS = 120, 1200
 
 @dataclass(frozen=True)
 class Attended:
-    speaker: Speaker
-    utterance: Utterance
+    caption: list[str]
+    pcm: np.ndarray
     phones: list[Token]
     starts: np.ndarray  # [frames], in seconds
     weights: np.ndarray  # [frames] or [frames, frames], times the frame count: 1 is uniform
@@ -57,8 +58,13 @@ class Attention:
 
     def of(self, speaker: Speaker, utterance: Utterance) -> Attended:
         starts, weights = self._system(utterance.fold).attention(self._data, utterance)
-        phones = self.phones.get(utterance.id, [])
-        return Attended(speaker, utterance, phones, starts, weights * len(starts))
+        caption = [
+            f"{speaker.kind.capitalize() or 'Speaker'} {short(speaker.name, 20)}",
+            f"rated {speaker.rating:.2f} overall, predicted {speaker.scores[self.name]:.2f}",
+            *([f"“{short(utterance.text, 38)}”"] if utterance.text else []),
+        ]
+        pcm, phones = self._data.audio(utterance), self.phones.get(utterance.id, [])
+        return Attended(caption, pcm, phones, starts, weights * len(starts))
 
     def examples(self, speakers: list[Speaker]) -> list[Attended]:
         """The best-rated control and the worst-rated speaker, on one prompt if they share any."""

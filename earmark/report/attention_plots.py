@@ -7,25 +7,24 @@ from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.corpus.ctm import Token
-from earmark.corpus.pcm import read_pcm
 from earmark.corpus.utterance import RATE
 from earmark.phonetics.phones import PHONE_CLASSES, SILENCE, canonical
 from earmark.report.attention import FRAME_S, Attended, Band
 from earmark.report.canvas import BLUE, GREY, new_figure, short
 
-_SHOWN_S = 4.0
+SHOWN_S = 4.0
 _RANGE_DB = 60
 _WINDOW, _HOP = 128, 32  # 8 ms: wide-band, so that formants show
 
 
-def over_time(examples: list[Attended], system: str) -> Figure:
+def over_time(examples: list[Attended]) -> Figure:
     figure = new_figure(2.55 * len(examples))
     rows = figure.subplots(3 * len(examples), height_ratios=[0.6, 1.3, 1] * len(examples))
     highest = max(example.received.max() for example in examples)
     for example, panels in zip(examples, rows.reshape(-1, 3), strict=True):
         wave, spectrum, attention = panels
         start, end = _span(example)
-        samples = read_pcm(example.utterance.audio)[round(start * RATE) : round(end * RATE)]
+        samples = example.pcm[round(start * RATE) : round(end * RATE)]
         _waveform(wave, samples / max(abs(samples.astype(float)).max(), 1), start)
         _spectrogram(spectrum, samples.astype(float), start, end)
         middles = example.starts + FRAME_S / 2
@@ -34,7 +33,7 @@ def over_time(examples: list[Attended], system: str) -> Figure:
         attention.axhline(1, color=GREY, linewidth=0.6, linestyle="--")
         attention.set(ylabel="Attention", ylim=(0, 1.05 * highest))
 
-        wave.set_title(_title(example, system, "  ·  "))
+        wave.set_title("  ·  ".join(example.caption))
         for axes in panels:
             axes.set_xlim(start, end)
         wave.set_xticks([])
@@ -54,9 +53,8 @@ def by_phone_class(bands: list[Band], scale_name: str) -> Figure:
     figure = new_figure(2.9)
     axes = figure.subplots()
     width = 0.82 / len(bands)
-    colours = colormaps["viridis"](
-        np.linspace(0.9, 0.05, len(bands))
-    )  # dark is severe, in grey too
+    # Dark is severe, in grey too.
+    colours = colormaps["viridis"](np.linspace(0.9, 0.05, len(bands)))
     for number, (band, colour) in enumerate(zip(bands, colours, strict=True)):
         values = np.ma.masked_invalid(band.attention)
         error = values.std(axis=0, ddof=1) / np.sqrt(values.count(axis=0).clip(1))
@@ -78,7 +76,7 @@ def by_phone_class(bands: list[Band], scale_name: str) -> Figure:
     return figure
 
 
-def maps(examples: list[Attended], system: str) -> Figure:
+def maps(examples: list[Attended]) -> Figure:
     figure = new_figure(3.7)
     panels = figure.subplots(1, len(examples))
     highest = max(float(np.quantile(example.weights, 0.995)) for example in examples)
@@ -99,7 +97,7 @@ def maps(examples: list[Attended], system: str) -> Figure:
             edges = sorted({time for phone in phones for time in (phone.start, phone.end)})
             for lines in (axes.vlines, axes.hlines):
                 lines(edges, start, end, color="white", linewidth=0.3, alpha=0.6)
-        axes.set(xlim=(start, end), ylim=(end, start), title=_title(example, system, "\n"))
+        axes.set(xlim=(start, end), ylim=(end, start), title="\n".join(example.caption))
         axes.set(xlabel=f"Frame attended to{unit}", ylabel=f"Frame attending{unit}")
     figure.colorbar(image, ax=panels, shrink=0.7, extend="max", label="Attention (1 is uniform)")
     return figure
@@ -107,14 +105,7 @@ def maps(examples: list[Attended], system: str) -> Figure:
 
 def _span(example: Attended) -> tuple[float, float]:
     start = float(example.starts[0])
-    return start, min(float(example.starts[-1]) + FRAME_S, start + _SHOWN_S)
-
-
-def _title(example: Attended, system: str, separator: str) -> str:
-    speaker, text = example.speaker, example.utterance.text
-    who = f"{speaker.kind.capitalize() or 'Speaker'} {short(speaker.name, 20)}"
-    scores = f"rated {speaker.rating:.2f} overall, predicted {speaker.scores[system]:.2f}"
-    return separator.join([who, scores, *([f"“{short(text, 38)}”"] if text else [])])
+    return start, min(float(example.starts[-1]) + FRAME_S, start + SHOWN_S)
 
 
 def _shown_phones(example: Attended) -> list[Token]:

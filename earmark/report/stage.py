@@ -64,12 +64,12 @@ def _figures(
     phones = read_ctm(experiment.exp / "ali" / "phones.ctm")
     attention = Attention(experiment, name, phones)
     if examples := attention.examples(speakers):
-        yield "attention", attention_plots.over_time(examples, name)
+        yield "attention", attention_plots.over_time(examples)
     if bands := attention.by_phone_class(speakers):
         yield "phone_classes", attention_plots.by_phone_class(bands, scale.name)
     if examples and SELF_ATTENDING in results["systems"]:
         examples = Attention(experiment, SELF_ATTENDING, phones).examples(speakers)
-        yield "self_attention", attention_plots.maps(examples, SELF_ATTENDING)
+        yield "self_attention", attention_plots.maps(examples)
 
 
 def _attending(results: Results) -> str | None:
