@@ -127,6 +127,9 @@ def test_speechocean762_is_downloaded_and_keeps_its_ids_and_its_split(tmp_path):
             recipe("speechocean762", "--dir", tmp_path, "--stop-stage", 0, env=env, check=works)
             assert (tmp_path / "data/speechocean762").exists() == works
         server.shutdown()
+    mirror = (root.parent / "corpus.tar.gz").as_uri()
+    run(ROOT / "local/download_speechocean762.sh", "--url", mirror, tmp_path / "mirrored")
+    assert (tmp_path / "mirrored/test/wav.scp").is_file()
     folds = read_table(tmp_path / "data/clean/spk2fold")
     assert folds == {"0001": "0", "0026": "0", "0003": "1", "9601": "1"}
     assert read_table(tmp_path / "data/clean/utt2score")["000260011"] == "7.2"
