@@ -17,8 +17,8 @@ from earmark.systems.fits import MODEL, Fit
 DRAWS = 200
 OWN_RATING = 0  # in place of a number of items: single recordings, against their own ratings
 
-# A speaker, a number of items, and the errors from subsets of that size in one of their sittings.
-Measured = Iterator[tuple[str, int, np.ndarray]]
+# A speaker, a number of items, the scores of such subsets of one sitting, and their ratings.
+Measured = Iterator[tuple[str, int, np.ndarray, np.ndarray]]
 
 
 def calibrate(experiment: Experiment, name: str) -> Intervals:
@@ -29,12 +29,12 @@ def calibrate(experiment: Experiment, name: str) -> Intervals:
 
     measure = _afresh if hears_whole_sittings(name, experiment.config) else _from_means
     found: dict[int, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
-    for speaker, items, errors in measure(experiment, name, list(by_sitting(rated).values())):
-        found[items][speaker].append(abs(errors))
+    for speaker, items, *pair in measure(experiment, name, list(by_sitting(rated).values())):
+        found[items][speaker].append(np.array(np.broadcast_arrays(*pair)))
 
     ratings = speaker_scores(rated)
     pooled = {
-        items: Errors([np.concatenate(found[items][speaker]) for speaker in ratings])
+        items: Errors.of([np.hstack(found[items][speaker]) for speaker in ratings])
         for items in sorted(found)
     }
     badness = np.array(list(ratings.values()))
@@ -54,9 +54,9 @@ def _from_means(experiment: Experiment, name: str, sittings: list[list[Utterance
         scores, ratings = np.array([held_out[u.id] for u in group]), _ratings(group)
         orders = _random(experiment, group).permuted(np.tile(scores, (DRAWS, 1)), axis=1)
         means = orders.cumsum(axis=1) / np.arange(1, len(group) + 1)  # [draws, items]
-        yield group[0].speaker, OWN_RATING, scores - ratings
+        yield group[0].speaker, OWN_RATING, scores, ratings
         for items in sizes.astype(int).tolist():
-            yield group[0].speaker, items, means[:, min(items, len(group)) - 1] - ratings.mean()
+            yield group[0].speaker, items, means[:, min(items, len(group)) - 1], ratings.mean()
 
 
 def _afresh(experiment: Experiment, name: str, sittings: list[list[Utterance]]) -> Measured:
@@ -68,14 +68,14 @@ def _afresh(experiment: Experiment, name: str, sittings: list[list[Utterance]]) 
         for group in (group for group in sittings if group[0].fold == fold):
             ratings, random = _ratings(group), _random(experiment, group)
             alone = scorer.score_alone(group, source).scores
-            yield group[0].speaker, OWN_RATING, alone - ratings
-            yield group[0].speaker, 1, alone - ratings.mean()
+            yield group[0].speaker, OWN_RATING, alone, ratings
+            yield group[0].speaker, 1, alone, ratings.mean()
             for items in sizes[1:]:
                 size = min(items, len(group))
                 order = random.permutation(len(group))[: len(group) // size * size]
                 subsets = [[group[i] for i in subset] for subset in order.reshape(-1, size)]
                 scores = scorer.score_together(subsets, source)
-                yield group[0].speaker, items, scores - ratings.mean()
+                yield group[0].speaker, items, scores, ratings.mean()
 
 
 def _fold_scorer(experiment: Experiment, name: str, fold: int) -> Scorer:

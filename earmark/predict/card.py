@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from earmark.config import Config
+from earmark.config import Config, Scale
 from earmark.corpus.text import count
 from earmark.corpus.utterance import Utterance, speaker_scores
 from earmark.evaluate.findings import findings
@@ -112,7 +112,7 @@ class Card:
     def _intervals(self) -> Iterator[str]:
         if self.manifest.intervals.enough_items:
             yield "## Intervals"
-            yield describe_intervals(self.manifest.intervals)
+            yield describe_intervals(self.manifest.intervals, self.config.scale)
 
     def _contents(self) -> Iterator[str]:
         yield "## What this folder holds"
@@ -133,13 +133,14 @@ class Card:
             yield f"It needs {literal(name)} from Hugging Face, which is downloaded on first use."
 
 
-def describe_intervals(intervals: Intervals) -> str:
+def describe_intervals(intervals: Intervals, scale: Scale) -> str:
     def row(title: str, margin: Margin) -> list[str]:
         shares = (margin.coverage, margin.worst_third_coverage)
         coverages = [ABSENT if share is None else f"{share:.1%}" for share in shares]
-        return [title, f"±{margin.half_width:.2f}", *coverages]
+        return [title, *(f"±{margin.at(score):.2f}" for score in shown), *coverages]
 
     *fewer, full = intervals.by_items
+    shown = [scale.low + share * (scale.high - scale.low) for share in (0.25, 0.5, 0.75)]
     enough = intervals.enough_items
     rows = [row("a recording", intervals.recording)]
     rows += [
@@ -148,11 +149,13 @@ def describe_intervals(intervals: Intervals) -> str:
         if margin.items in (1, 2, 4, 8, 16, enough)
     ]
     rows.append(row(f"a speaker, from all items (up to {full.items})", full))
+    header = ["score of", *(f"at {s:g}" for s in shown), "coverage", "in the worst-rated third"]
     return "\n\n".join(
         [
             f"90% intervals from the errors on {count(intervals.speakers, 'held-out speaker')}."
-            " For coverage, each speaker is judged by intervals set without them.",
-            table(["score of", "interval", "coverage", "in the worst-rated third"], rows),
+            " Their width depends on the score. For coverage, each speaker is judged by intervals"
+            " set without them.",
+            table(header, rows),
             f"From {count(enough or 0, 'item')} on, the interval is within {NEGLIGIBLE:.0%} of its"
             " narrowest.",
         ]

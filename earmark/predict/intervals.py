@@ -1,8 +1,11 @@
 """How far a score may lie from the listeners' rating, going by held-out speakers."""
 
 from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from earmark.config_base import Section
@@ -10,15 +13,35 @@ from earmark.config_base import Section
 LEVEL = 0.9
 FEWEST_SPEAKERS = 9  # with fewer, even the largest error does not bound nine in ten
 NEGLIGIBLE = 0.05  # of an interval's width
+_NARROWEST = 0.5  # of the width at the mean score
+_SCEPTICISM = 20  # speakers: with so many, half of the widening's slope is believed
+_COVERAGE_GROUPS = 20  # of speakers, left out in turn
+
+
+class Widening(Section):
+    """Errors are usually larger in severe speech, so an interval's width follows its score."""
+
+    centre: float = 0
+    slope: float = 0
+
+    def at(self, scores: ArrayLike) -> np.ndarray:
+        return np.maximum(1 + self.slope * np.subtract(scores, self.centre), _NARROWEST)
 
 
 class Margin(Section):
     """Half of an interval's width, and how often it held. None if speakers are too few to say."""
 
     items: PositiveInt
-    half_width: NonNegativeFloat | None
+    half_width: NonNegativeFloat | None  # at the mean score
+    widening: Widening = Widening()
     coverage: float | None  # each speaker judged by a margin set without them
     worst_third_coverage: float | None  # among the speakers with the worst ratings
+
+    def at(self, score: float) -> float:
+        """The half-width for this score."""
+        return (
+            np.inf if self.half_width is None else self.half_width * self.widening.at(score).item()
+        )
 
 
 class Intervals(Section):
@@ -39,56 +62,85 @@ class Intervals(Section):
         return min(m.items for m in self.by_items if (m.half_width or 0) <= limit)
 
 
+@dataclass(frozen=True)
 class Errors:
-    """Held-out absolute errors. Each speaker weighs 1, however many errors they have."""
+    """Held-out absolute errors, each with the score that it was the error of."""
 
-    def __init__(self, by_speaker: list[np.ndarray]) -> None:
-        self.by_speaker = by_speaker
-        sizes = np.array([len(errors) for errors in by_speaker])
-        order = np.argsort(errors := np.concatenate(by_speaker), kind="stable")
-        self._sorted = errors[order]
-        self._weight_up_to = np.cumsum((1 / sizes).repeat(sizes)[order])
+    speakers: np.ndarray  # numbered from 0
+    scores: np.ndarray
+    sizes: np.ndarray
 
-    def half_width(self) -> float:
+    @staticmethod
+    def of(by_speaker: list[np.ndarray]) -> "Errors":
+        """From each speaker's [2, errors]: scores, and the ratings that they should have been."""
+        scores, ratings = np.hstack(by_speaker)
+        speakers = np.arange(len(by_speaker)).repeat([each.shape[1] for each in by_speaker])
+        return Errors(speakers, scores, abs(scores - ratings))
+
+    def among(self, chosen: np.ndarray) -> "Errors":
+        """`chosen` has a flag for each speaker."""
+        kept = chosen[self.speakers]
+        return Errors(self.speakers[kept], self.scores[kept], self.sizes[kept])
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Each speaker weighs 1, however many errors they have."""
+        return 1 / np.bincount(self.speakers)[self.speakers]
+
+    def widening(self) -> Widening:
+        """A line through the errors' sizes. With few speakers, its slope is mostly chance."""
+        speakers = self.weights.sum()
+        centre, mean_size = (self.weights @ each / speakers for each in (self.scores, self.sizes))
+        offsets = self.scores - centre
+        scale = mean_size * (self.weights @ offsets**2)
+        slope = self.weights @ (offsets * self.sizes) / scale if scale > 1e-12 else 0.0
+        return Widening(centre=centre, slope=slope * speakers / (speakers + _SCEPTICISM))
+
+    def relative(self, widening: Widening) -> np.ndarray:
+        return self.sizes / widening.at(self.scores)
+
+    def half_width(self, widening: Widening) -> float:
         """The conformal quantile, in which the new speaker counts as one more, infinite, error."""
-        index = np.searchsorted(self._weight_up_to, _needed(len(self.by_speaker)))
-        return float(self._sorted[index]) if index < len(self._sorted) else np.inf
-
-    def half_width_without(self, speaker: int) -> float:
-        own, needed = np.sort(self.by_speaker[speaker]), _needed(len(self.by_speaker) - 1)
-        # The speaker's own weight is at most 1, so the answer lies in this stretch.
-        first, last = np.searchsorted(self._weight_up_to, [needed, needed + 1])
-        near = self._sorted[first : last + 1]
-        everyone = self._weight_up_to[np.searchsorted(self._sorted, near, "right") - 1]
-        enough = everyone - np.searchsorted(own, near, "right") / len(own) >= needed
-        return float(near[enough.argmax()]) if enough.any() else np.inf
-
-
-def _needed(speakers: int) -> float:
-    return LEVEL * (speakers + 1) - 1e-7  # less the rounding in a sum of weights
+        order = np.argsort(relative := self.relative(widening))
+        needed = LEVEL * (self.weights.sum() + 1) - 1e-7  # less the rounding in a sum of weights
+        index = np.searchsorted(np.cumsum(self.weights[order]), needed)
+        return float(relative[order[index]]) if index < len(order) else np.inf
 
 
 def margins(errors: dict[int, Errors], worst_third: np.ndarray) -> list[Margin]:
-    """From errors by ascending numbers of items. Fewer items never get a narrower interval."""
-
-    def never_rising(widths: list) -> np.ndarray:
-        return np.maximum.accumulate(np.array(widths)[::-1])[::-1]
-
-    speakers = range(len(worst_third))
-    widths = never_rising([each.half_width() for each in errors.values()])
-    without = never_rising(
-        [[each.half_width_without(s) for s in speakers] for each in errors.values()]
-    )
-    found = []
-    for (items, each), width, limits in zip(errors.items(), widths, without, strict=True):
-        held = np.array([(each.by_speaker[s] <= limits[s]).mean() for s in speakers])
-        testable = np.isfinite(limits).all()
-        found.append(
-            Margin(
-                items=items,
-                half_width=width if np.isfinite(width) else None,
-                coverage=held.mean() if testable else None,
-                worst_third_coverage=held[worst_third].mean() if testable else None,
-            )
+    """From errors by ascending numbers of items."""
+    widening, widths = _fit(list(errors.values()))
+    held = _held(list(errors.values()), len(worst_third))
+    return [
+        Margin(
+            items=items,
+            half_width=width if np.isfinite(width) else None,
+            widening=widening,
+            coverage=None if held is None else held[row].mean(),
+            worst_third_coverage=None if held is None else held[row, worst_third].mean(),
         )
-    return found
+        for row, (items, width) in enumerate(zip(errors, widths, strict=True))
+    ]
+
+
+def _fit(errors: list[Errors]) -> tuple[Widening, np.ndarray]:
+    """One widening, from the most items, so that fewer items never get a narrower interval."""
+    widening = errors[-1].widening()
+    widths = [each.half_width(widening) for each in reversed(errors)]
+    return widening, np.maximum.accumulate(widths)[::-1]
+
+
+def _held(errors: list[Errors], speakers: int) -> np.ndarray | None:
+    """[numbers of items, speakers]: the share of errors inside intervals that were set without
+    that speaker. None if the others are too few to set any.
+    """
+    if speakers <= FEWEST_SPEAKERS:
+        return None
+    held, groups = np.zeros((len(errors), speakers)), np.arange(speakers) % _COVERAGE_GROUPS
+    for group in np.unique(groups):
+        widening, widths = _fit([each.among(groups != group) for each in errors])
+        for row, each in enumerate(errors):
+            own = each.among(groups == group)
+            inside = own.relative(widening) <= widths[row]
+            held[row] += np.bincount(own.speakers, own.weights * inside, speakers)
+    return held

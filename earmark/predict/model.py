@@ -176,7 +176,7 @@ class Model:
     def _bounds(self, score: float, margin: Margin) -> tuple[float | None, float | None]:
         if not self.manifest.calibrated:
             return None, None
-        scale, half = self.config.scale, np.inf if margin.half_width is None else margin.half_width
+        scale, half = self.config.scale, margin.at(score)
         return max(score - half, float(scale.low)), min(score + half, float(scale.high))
 
     def _attention(self, take: Take, result: RecordingScore) -> Attention:

@@ -116,7 +116,7 @@ def end(config: Config, data: Path, exp: Path) -> None:
     Queue(exp, "pack").path.unlink(missing_ok=True)
 
     if manifest.intervals.enough_items:
-        print(describe_intervals(manifest.intervals), end="\n\n")
+        print(describe_intervals(manifest.intervals, config.scale), end="\n\n")
     for caution in manifest.cautions():
         print(caution)
     speakers = count(len({u.speaker for u in training}), "speaker")

@@ -1,31 +1,53 @@
 import numpy as np
 import pytest
 
-from earmark.predict.intervals import Errors, Intervals, margins
+from earmark.predict.intervals import Errors, Intervals, Widening, margins
 
 
-def one_each(values):
-    return Errors([np.array([value], float) for value in values])
+def at_one_score(by_speaker):
+    return Errors.of([np.array([np.zeros(len(errors)), errors]) for errors in by_speaker])
+
+
+def one_each(scores, errors):
+    return Errors.of(list(np.array([scores, scores + errors]).T[..., None]))
 
 
 @pytest.mark.parametrize(
     ("speakers", "rank"), [(8, np.inf), (9, 9), (18, 18), (19, 18), (125, 114)]
 )
 def test_the_margin_is_the_conformal_order_statistic(speakers, rank):
-    assert one_each(range(1, speakers + 1)).half_width() == rank
+    assert at_one_score([[n + 1] for n in range(speakers)]).half_width(Widening()) == rank
 
 
 def test_a_speaker_with_many_recordings_counts_once():
     errors = [np.array([float(n)]) for n in range(1, 19)]
-    assert Errors([*errors, np.zeros(1000)]).half_width() == 17
+    assert at_one_score([*errors, np.zeros(1000)]).half_width(Widening()) == 17
 
 
-def test_leaving_a_speaker_out_equals_never_having_had_them():
+def test_coverage_judges_each_speaker_by_the_interval_that_the_others_would_give():
     random = np.random.default_rng(0)
-    errors = [random.random(random.integers(1, 30)).round(2) for _ in range(25)]
-    for speaker in range(25):
-        others = Errors(errors[:speaker] + errors[speaker + 1 :])
-        assert Errors(errors).half_width_without(speaker) == others.half_width()
+    scores = random.uniform(0, 4, 18)
+    errors, held = random.normal(0, 0.1 + scores), []
+    for speaker in range(18):
+        others = one_each(np.delete(scores, speaker), np.delete(errors, speaker))
+        (margin,) = margins({1: others}, np.ones(17, bool))
+        held.append(abs(errors[speaker]) <= margin.at(scores[speaker]))
+    (margin,) = margins({1: one_each(scores, errors)}, scores > 2)
+    assert margin.coverage == pytest.approx(np.mean(held))
+    assert margin.worst_third_coverage == pytest.approx(np.mean(held, where=scores > 2))
+
+
+@pytest.mark.parametrize("growth", [0, 0.2])
+def test_intervals_hold_at_both_ends_of_the_scale_whether_or_not_errors_grow_along_it(growth):
+    random, mild, severe = np.random.default_rng(0), [], []
+    for _ in range(40):
+        scores = random.uniform(0, 4, 100)
+        errors = one_each(scores, random.normal(0, 0.3 + growth * scores))
+        (margin,) = margins({1: errors}, scores > 3)
+        for score, held in ((0.5, mild), (3.5, severe)):
+            held.append(abs(random.normal(0, 0.3 + growth * score, 500)) <= margin.at(score))
+    assert 0.85 < np.mean(mild) < 0.95
+    assert 0.85 < np.mean(severe) < 0.95
 
 
 def test_intervals_cover_nine_new_speakers_in_ten_and_stop_narrowing():
@@ -39,9 +61,7 @@ def test_intervals_cover_nine_new_speakers_in_ten_and_stop_narrowing():
 
     sizes = (1, 4, 16, 256, 1024)
     bias = random.normal(0, 0.5, (300, 1))
-    found = margins(
-        {n: Errors(list(abs(bias + noise(300, n)))) for n in sizes}, np.arange(300) < 100
-    )
+    found = margins({n: at_one_score(bias + noise(300, n)) for n in sizes}, np.arange(300) < 100)
     intervals = Intervals(speakers=300, recording=found[0], by_items=found)
     for items in sizes:
         margin = intervals.margin(items)
