@@ -7,6 +7,7 @@ from pathlib import Path
 
 from earmark.corpus.audio import Pipe
 from earmark.corpus.rows import Row
+from earmark.corpus.utterance import Sitting
 from earmark.errors import Problems, UserError
 
 MISSING = ("", "na", "n/a", "#n/a")
@@ -29,6 +30,10 @@ class Entry:
     @property
     def speaker(self) -> str:
         return self.row.get("speaker")
+
+    @property
+    def sitting(self) -> Sitting:
+        return self.speaker, self.row.get("visit")
 
     @property
     def recording(self) -> str:

@@ -17,6 +17,7 @@ from earmark.corpus.clips import cut_clip
 from earmark.corpus.datadir import write_corpus
 from earmark.corpus.entries import Entry, read_entries
 from earmark.corpus.folds import stratified_folds
+from earmark.corpus.groups import read_groups
 from earmark.corpus.ids import assign_ids
 from earmark.corpus.kaldi_import import read_kaldi
 from earmark.corpus.lhotse_import import find_manifests, read_lhotse
@@ -66,6 +67,7 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
     ratings_of = {id(row): each for row, each in zip(listing.rows, ratings, strict=True)}
     entries = read_entries(listing.rows, problems)
     leaks.check_speakers(entries, problems)
+    groups = read_groups(entries, problems)
 
     utterances = [
         Utterance(
@@ -77,14 +79,14 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
             audio=out.absolute() / "wav" / f"{utt}.wav",
             text=entry.row.get("text"),
             ratings=ratings_of[id(entry.row)],
-            group=entry.row.get("group"),
+            group=group,
             visit=entry.row.get("visit"),
             metadata=entry.metadata,
             recording=entry.recording,
             offset=entry.start,
             simulated=entry.simulated,
         )
-        for entry, (utt, speaker) in zip(entries, assign_ids(entries), strict=True)
+        for entry, (utt, speaker), group in zip(entries, assign_ids(entries), groups, strict=True)
     ]
     folds: dict[str, int] = {}
     try:

@@ -52,14 +52,15 @@ class Utterance:
 
     @property
     def is_control(self) -> bool:
-        return unicodedata.normalize("NFKC", self.group).casefold().strip(".") in (
-            "control",
-            "controls",
-        )
+        return names_controls(self.group)
 
     @property
     def sitting(self) -> Sitting:
         return self.speaker, self.visit
+
+
+def names_controls(group: str) -> bool:
+    return unicodedata.normalize("NFKC", group).casefold().strip(".") in ("control", "controls")
 
 
 def by_sitting(utterances: Iterable[Utterance]) -> dict[Sitting, list[Utterance]]:

@@ -167,6 +167,19 @@ def test_thousands_are_read_where_clear_and_refused_where_not(tmp_path, other, c
     assert seconds or "may mean thousands" in problems.messages[0]
 
 
+def test_a_group_written_once_holds_for_the_speaker_and_na_is_no_group(tmp_path):
+    rows = plain_rows(tmp_path, "aabbccd")
+    for row, group in zip(rows, ["control", "", "NA", "cleft", "cleft", "", "n/a"], strict=True):
+        row["group"] = group
+    rows[5]["visit"] = "2"
+    groups = [u.group for u in prepared(write_sheet(tmp_path / "s.csv", rows))]
+    assert groups == ["control"] * 2 + ["cleft"] * 4 + [""]
+
+    rows[1]["group"] = "cleft"
+    with pytest.raises(UserError, match=r"s.csv:3: a is in the group cleft here, and in control"):
+        prepared(write_sheet(tmp_path / "s.csv", rows))
+
+
 def test_formulas_stay_text_in_our_tables(tmp_path):
     write_tsv(tmp_path / "t.tsv", ["name", "score"], [["=1+1", -0.5]])
     assert read_rows(tmp_path / "t.tsv", "\t") == [{"name": "'=1+1", "score": "-0.500000"}]
