@@ -17,7 +17,6 @@ from earmark.corpus.clips import cut_clip
 from earmark.corpus.datadir import write_corpus
 from earmark.corpus.entries import Entry, read_entries
 from earmark.corpus.folds import stratified_folds
-from earmark.corpus.groups import read_groups
 from earmark.corpus.ids import assign_ids
 from earmark.corpus.kaldi_import import read_kaldi
 from earmark.corpus.lhotse_import import find_manifests, read_lhotse
@@ -25,6 +24,7 @@ from earmark.corpus.pcm import write_pcm
 from earmark.corpus.ratings import read_ratings
 from earmark.corpus.rows import Listing
 from earmark.corpus.sheets import read_sheet
+from earmark.corpus.sittings import check_visits, read_groups, read_metadata
 from earmark.corpus.text import count
 from earmark.corpus.utterance import NEVER_TESTED, Quality, Utterance, speaker_scores
 from earmark.errors import Problems, UserError
@@ -67,7 +67,8 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
     ratings_of = {id(row): each for row, each in zip(listing.rows, ratings, strict=True)}
     entries = read_entries(listing.rows, problems)
     leaks.check_speakers(entries, problems)
-    groups = read_groups(entries, problems)
+    check_visits(entries, problems)
+    details = assign_ids(entries), read_groups(entries, problems), read_metadata(entries)
 
     utterances = [
         Utterance(
@@ -81,12 +82,12 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
             ratings=ratings_of[id(entry.row)],
             group=group,
             visit=entry.row.get("visit"),
-            metadata=entry.metadata,
+            metadata=metadata,
             recording=entry.recording,
             offset=entry.start,
             simulated=entry.simulated,
         )
-        for entry, (utt, speaker), group in zip(entries, assign_ids(entries), groups, strict=True)
+        for entry, (utt, speaker), group, metadata in zip(entries, *details, strict=True)
     ]
     folds: dict[str, int] = {}
     try:

@@ -171,12 +171,25 @@ def test_a_group_written_once_holds_for_the_speaker_and_na_is_no_group(tmp_path)
     rows = plain_rows(tmp_path, "aabbccd")
     for row, group in zip(rows, ["control", "", "NA", "cleft", "cleft", "", "n/a"], strict=True):
         row["group"] = group
-    rows[5]["visit"] = "2"
+    rows[4]["visit"], rows[5]["visit"] = "1", "2"
     groups = [u.group for u in prepared(write_sheet(tmp_path / "s.csv", rows))]
     assert groups == ["control"] * 2 + ["cleft"] * 4 + [""]
 
     rows[1]["group"] = "cleft"
     with pytest.raises(UserError, match=r"s.csv:3: a is in the group cleft here, and in control"):
+        prepared(write_sheet(tmp_path / "s.csv", rows))
+
+
+def test_merged_cells_fill_a_speakers_rows_but_a_remark_or_a_visit_does_not(tmp_path):
+    rows = plain_rows(tmp_path, "aabbcc")
+    rows[0] |= {"age": "7", "remark": "coughs"}
+    rows[2] |= {"age": "30"}
+    found = [u.metadata for u in prepared(write_sheet(tmp_path / "s.csv", rows))]
+    assert [each.get("age") for each in found] == ["7", "7", "30", "30", None, None]
+    assert sum("remark" in each for each in found) == 1
+
+    rows[2]["visit"] = "before"
+    with pytest.raises(UserError, match=r"s.csv:5: visit is empty, but b has one at .*s.csv:4"):
         prepared(write_sheet(tmp_path / "s.csv", rows))
 
 
