@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from earmark.corpus.sheets import format_tsv
 from earmark.corpus.text import count
-from earmark.predict.results import FLAGS, RecordingScore, Scores, SpeakerScore
+from earmark.predict.results import FLAGS, Score, Scores, SpeakerScore
 
 
 def as_json(scores: Scores) -> str:
@@ -14,7 +14,7 @@ def as_json(scores: Scores) -> str:
 
 
 def as_tsv(scores: Scores) -> str:
-    def row(level: str, each: RecordingScore | SpeakerScore) -> list[object]:
+    def row(level: str, each: Score) -> list[object]:
         return [level, each.id, each.score, each.low, each.high, each.speaker, each.visit]
 
     simulated = "yes" if scores.simulated else "no"
@@ -74,7 +74,7 @@ def _enough(speaker: SpeakerScore) -> str:
     return {True: "yes", False: "no", None: ""}[speaker.enough_items]
 
 
-def _cells(each: RecordingScore | SpeakerScore) -> list[str]:
+def _cells(each: Score) -> list[str]:
     interval = "" if each.low is None else f"{each.low:.2f} to {each.high:.2f}"
     return [printable(each.id), f"{each.score:.2f}", interval]
 

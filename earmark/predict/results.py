@@ -18,7 +18,7 @@ FLAGS = {
 
 
 @dataclass(frozen=True)
-class RecordingScore:
+class Score:
     """`low` and `high` bound the 90% interval. They are None if the model never saw a rating."""
 
     id: str
@@ -28,20 +28,17 @@ class RecordingScore:
     speaker: str
     visit: str
     flags: tuple[str, ...]  # keys of FLAGS
+
+
+@dataclass(frozen=True)
+class RecordingScore(Score):
     words: tuple[tuple[str, float], ...]  # from a system that scores each word of the prompt
 
 
 @dataclass(frozen=True)
-class SpeakerScore:
-    """One speaker at one visit."""
+class SpeakerScore(Score):
+    """One speaker at one visit, with the flags of all their recordings."""
 
-    id: str
-    score: float
-    low: float | None
-    high: float | None
-    speaker: str
-    visit: str
-    flags: tuple[str, ...]  # those of any of their recordings
     items: int
     enough_items: bool | None  # whether more would no longer narrow the interval; None if unknown
 
