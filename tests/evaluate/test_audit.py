@@ -106,6 +106,16 @@ def test_twenty_columns_of_noise_raise_no_alarm(corpus, tmp_path):
     assert audit["findings"] == []
 
 
+def test_ratings_shuffled_among_speakers_seldom_raise_an_alarm(corpus, tmp_path):
+    ratings = {u.speaker: u.ratings for u in corpus}
+    random, alarms = np.random.default_rng(0), 0
+    for _ in range(40):
+        donor = dict(zip(ratings, random.permutation(list(ratings)), strict=True))
+        shuffled = [replace(u, ratings=ratings[donor[u.speaker]]) for u in corpus]
+        alarms += bool(flagged(audited(shuffled, tmp_path)))
+    assert alarms <= 4
+
+
 def test_holm_equals_a_worked_example():
     assert holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx([0.03, 0.06, 0.06, 0.02])
 
