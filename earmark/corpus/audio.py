@@ -19,6 +19,7 @@ MAX_UTTERANCE_S = 10 * 60
 MAX_RECORDING_S = 4 * 3600
 _UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs that write to a pipe put in a WAV header
 _BLOCK = 1 << 16
+_LENIENT_TAGS = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _decode(file: BinaryIO, max_seconds: float) -> Decoded:
     # With no protocol allowed, a playlist posing as audio cannot make FFmpeg open anything else.
     # Probing more than one packet would take longer than decoding a sentence.
     options = {"protocol_whitelist": "none", "max_probe_packets": "1"}
-    with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+    with av.open(file, "r", options=options, **_LENIENT_TAGS) as container:
         if not container.streams.audio:
             raise UserError("has no sound track. Correct the path.")
         stream = container.streams.audio[0]
