@@ -19,6 +19,7 @@ MAX_UTTERANCE_S = 10 * 60
 MAX_RECORDING_S = 4 * 3600
 _UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs that write to a pipe put in a WAV header
 _BLOCK = 1 << 16
+# Recorders write tags in any encoding. PyAV takes this option only before version 19.
 _LENIENT_TAGS = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 

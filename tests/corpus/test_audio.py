@@ -128,3 +128,12 @@ def test_a_playlist_cannot_pull_in_another_file(tmp_path, monkeypatch):
     (tmp_path / "a.wav").write_text("ffconcat version 1.0\nfile other.wav\n")
     with pytest.raises(UserError, match="cannot be read as audio"):
         decode(tmp_path / "a.wav")
+
+
+def test_a_tag_in_a_windows_encoding_does_not_stop_decoding(tmp_path):
+    plain = write_wav(tmp_path / "plain.wav", voice())
+    tag = b"INFO" + b"IART" + struct.pack("<I", 4) + "Zoé\0".encode("cp1252")
+    wav = plain.read_bytes()
+    body = wav[8:36] + b"LIST" + struct.pack("<I", len(tag)) + tag + wav[36:]
+    (tmp_path / "tagged.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
+    assert np.array_equal(read(tmp_path / "tagged.wav"), read(plain))
