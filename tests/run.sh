@@ -9,4 +9,5 @@ cd "$(dirname "$0")/.."
 earmark step add_extra test
 earmark step add_extra pretrained
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
+export CUDA_VISIBLE_DEVICES='' # so that the tests behave alike on any machine
 exec python -m pytest -n auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder "$@"
