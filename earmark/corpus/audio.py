@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -20,7 +20,9 @@ MAX_RECORDING_S = 4 * 3600
 _UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs that write to a pipe put in a WAV header
 _BLOCK = 1 << 16
 # Recorders write tags in any encoding. PyAV takes this option only before version 19.
-_LENIENT_TAGS = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 @dataclass(frozen=True)
