@@ -17,13 +17,17 @@ def read(path, **stretch):
     return cut_clip(decode(path), **stretch)[0]
 
 
-def encode(path, samples, codec):
+def write_m4a(path, samples):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, rate=RATE, layout="mono")
-        stream.bit_rate = 96000
+        stream = container.add_stream("aac", rate=RATE, layout="mono", bit_rate=96000)
         frame = av.AudioFrame.from_ndarray(pcm(samples)[None], format="s16", layout="mono")
         frame.sample_rate, frame.pts = RATE, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])
+
+
+def write_mp3(path, samples):
+    """Not with PyAV, whose version 19 understates the encoder's delay by 529 samples."""
+    soundfile.write(path, samples, RATE, bitrate_mode="CONSTANT", compression_level=0.4)
 
 
 def write_nsp(path, samples):
@@ -55,8 +59,8 @@ WRITERS = {
     "a.flac": lambda path, x: soundfile.write(path, x, RATE),
     "a.sph": lambda path, x: soundfile.write(path, x, RATE, format="NIST"),
     "a.nsp": write_nsp,
-    "a.mp3": lambda path, x: encode(path, x, "libmp3lame"),
-    "a.m4a": lambda path, x: encode(path, x, "aac"),
+    "a.mp3": write_mp3,
+    "a.m4a": write_m4a,
 }
 
 
