@@ -25,11 +25,17 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(error_model="numpy")(function)
 
 
+def cpu_features() -> str:
+    """What numba compiles for, such as "+avx2,-avx512f": this processor, unless it is told not."""
+    chosen = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+    return binding.get_host_cpu_features().flatten() if chosen is None else chosen
+
+
 @cache
 def fingerprint(package: Path) -> str:
     """What the machine code depends on: the processor, and every file of the kernel's package."""
     digest = hashlib.sha256(binding.get_host_cpu_name().encode())
-    digest.update(binding.get_host_cpu_features().flatten().encode())
+    digest.update(cpu_features().encode())
     for source in sorted(package.glob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:12]

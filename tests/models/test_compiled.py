@@ -5,8 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import ENVIRONMENT, ROOT, run
 
 import earmark
+from earmark.compiled import cpu_features
+from earmark.models.kernels.vectors import LANES
 
 JOB = """
 import numpy as np
@@ -56,3 +59,12 @@ def test_kernels_run_where_no_cache_can_be_written(kernels, tmp_path):
     for folder in (kernels / "__pycache__", tmp_path / "home"):
         folder.touch()  # a file in the way stops root too
     assert run_jobs(tmp_path)[0][0] == "0"
+
+
+def test_the_kernels_equal_torch_without_avx512_too():
+    narrow = ENVIRONMENT | {"NUMBA_CPU_FEATURES": cpu_features().replace("+avx512", "-avx512")}
+    lanes = "from earmark.models.kernels.vectors import LANES; print(LANES)"
+    assert run(sys.executable, "-c", lanes, env=narrow).stdout == "8\n"
+    if LANES != 8:  # or else this run covers them already
+        tests = ["tests/models/test_recurrent.py", "tests/models/test_fused.py"]
+        run(sys.executable, "-m", "pytest", "-q", *tests, env=narrow, cwd=ROOT)

@@ -5,7 +5,7 @@ from torch import nn
 from earmark.models.ragged import Ragged
 from earmark.models.recurrent import Bidirectional
 
-SIZES = [(39, 128), (40, 100), (200, 100), (1, 8), (7, 13), (3, 4)]
+SIZES = [(39, 128), (40, 100), (200, 100), (1, 8), (1, 16), (7, 13), (7, 21), (3, 4)]
 LENGTHS = [[1], [5, 1, 70, 33, 70, 2, 18, 1, 9], [2] * 300 + [3]]
 
 

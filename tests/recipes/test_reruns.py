@@ -217,7 +217,7 @@ def test_no_prediction_depends_on_a_test_speakers_rating_or_name(study, tmp_path
     last = max(n for n, row in enumerate(rows) if row["split"] == "test")
     changed[last] = changed[last] | {"audio": tmp_path / "other.wav"}
 
-    config, found = quick_config(tmp_path, "blstm_mean: {cells: 8, versions: original}\n"), []
+    config, found = quick_config(tmp_path, "blstm_mean: {cells: 16, versions: original}\n"), []
     for name, sheet in {"a": rows, "b": changed}.items():
         corpus = write_sheet(tmp_path / f"{name}.csv", sheet)
         options = ["--dir", tmp_path / name, "--corpus", corpus, "--config", config]

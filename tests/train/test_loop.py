@@ -43,7 +43,7 @@ def small(name, count=9, **sizes):
         sizes |= {"classes": 3, "width": 16, "embedding_dim": 8}
         targets = np.arange(count) % 3
     elif name != "shallow":
-        sizes |= {"width": 32} if name == "ffdnn" else {"cells": 12}
+        sizes |= {"width": 32} if name == "ffdnn" else {"cells": 20}
     grouped = name in ("tdnn", "blstm_hierarchical")
     examples = Shifted(targets, 3 if grouped else 1, 1 if name == "shallow" else None)
     return build_network(name, DIMS, seed=1, **sizes), examples

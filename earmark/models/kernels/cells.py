@@ -1,4 +1,4 @@
-"""The LSTM and GRU cells and their derivatives, on eight cells at a time.
+"""The LSTM and GRU cells and their derivatives, on one vector of cells at a time.
 
 Gates are in torch's order. Each cell carries a memory from step to step, which is c for the LSTM
 and h for the GRU, and keeps four vectors for the backward pass. `at` is (row, first cell, cells).

@@ -111,7 +111,7 @@ def emit_tile(builder: ir.IRBuilder, shape: tuple[int, int], depth: ir.Value, *p
         return builder.bitcast(pointer, VECTOR.as_pointer())
 
     for i in rows:
-        for j in columns[::2]:
+        for j in columns[:: LINE // LANES]:
             emit_prefetch(builder, out(i, j))
     with cgutils.for_range(builder, depth) as loop:
         emit_prefetch(builder, left(len(rows), loop.index))  # for the next tile

@@ -4,7 +4,7 @@ Frames lie sequence after sequence. Step t takes frame t of every sequence that 
 counted from its end in direction 1. Sequences are visited longest first, so those that are still
 running are always the first rows of each step's small buffers, which stay in the cache.
 
-Cells go in groups of eight. The last group may overlap the one before it, and then both compute
+Cells go in groups of LANES. The last group may overlap the one before it, and then both compute
 the shared cells alike.
 """
 

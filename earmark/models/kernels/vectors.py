@@ -1,4 +1,4 @@
-"""A numba type of eight floats, with arithmetic. It is plain LLVM IR, so any processor runs it."""
+"""A numba type of LANES floats, with arithmetic. It is plain LLVM IR, so any processor runs it."""
 
 import math
 import operator
@@ -10,9 +10,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from earmark.compiled import cpu_features
 from earmark.models.kernels.compiled import helper, intrinsic
 
-LANES = 8
+LANES = 16 if "+avx512f" in cpu_features().split(",") else 8
 FLOAT, INT32 = ir.FloatType(), ir.IntType(32)
 VECTOR = ir.VectorType(FLOAT, LANES)
 ROUNDER = 1.5 * 2**23 + 127  # a float32 this large has no fraction, and 127 is the exponent's bias
@@ -40,7 +41,7 @@ def emit_broadcast(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
 
 
 def emit_vectors(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list:
-    """The arguments as vectors, where a number stands for eight of itself."""
+    """The arguments as vectors, where a number fills every lane."""
     return [
         value
         if kind == vector
@@ -94,7 +95,7 @@ def broadcast(typing: Any, number: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """Eight neighbours from array[index] on. Nothing checks the bounds."""
+    """LANES neighbours from array[index] on. Nothing checks the bounds."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         return builder.load(emit_address(context, builder, signature, values), align=4)
