@@ -66,6 +66,7 @@ class Model:
         if on_attention and not set(WITH_ATTENTION) & set(parts_of(self.system, self.config)):
             raise UserError(
                 f"{self.system} has no attention to draw. These have: {' '.join(WITH_ATTENTION)}."
+                " Name one as `pack: {system: NAME}` in the config, and re-run stage 7."
             )
         listed = Inputs(text, speaker, speaker_per_folder)
         listed.read(map(Path, inputs))

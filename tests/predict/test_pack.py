@@ -178,6 +178,12 @@ def test_a_missing_prompt_is_an_error_only_where_it_is_needed(study):
     assert not scores.recordings and "--text" in scores.errors[0]
 
 
+def test_asking_for_attention_that_a_model_lacks_names_the_cure(study):
+    model = earmark.load_model(study.packed("wagner_fischer"))
+    with pytest.raises(UserError, match=r"no attention.*blstm_attention.*stage 7"):
+        model.score(study.wavs[0], on_attention=print)
+
+
 def test_the_command_scores_good_files_among_bad_ones_and_draws(study, tmp_path):
     write_wav(tmp_path / "silent.wav", np.zeros(RATE))
     write_wav(tmp_path / "room.wav", np.random.default_rng(0).normal(0, 0.01, 2 * RATE))
