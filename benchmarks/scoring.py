@@ -43,16 +43,23 @@ def saved(
     return stem.with_suffix(suffix)
 
 
-def coded(samples: np.ndarray, stem: Path, suffix: str, codec: str) -> Path:
-    """At 44.1 kHz and 128 kbit/s."""
+def as_mp3(samples: np.ndarray, stem: Path) -> Path:
+    """At 44.1 kHz. libsndfile's level spans 320 to 32 kbit/s."""
+    wide, path = soxr.resample(samples, RATE, 44_100), stem.with_suffix(".mp3")
+    level = (320 - 128) / (320 - 32)
+    soundfile.write(path, wide, 44_100, bitrate_mode="CONSTANT", compression_level=level)
+    return path
+
+
+def as_m4a(samples: np.ndarray, stem: Path) -> Path:
+    """At 44.1 kHz."""
     wide = soxr.resample(samples, RATE, 44_100).astype(np.float32)[None]
     frame = av.AudioFrame.from_ndarray(wide, format="fltp", layout="mono")
     frame.sample_rate = 44_100
-    with av.open(stem.with_suffix(suffix), "w") as container:
-        stream = container.add_stream(codec, rate=44_100, layout="mono", bit_rate=128_000)
-        assert isinstance(stream, av.AudioStream)
+    with av.open(stem.with_suffix(".m4a"), "w") as container:
+        stream = container.add_stream("aac", rate=44_100, layout="mono", bit_rate=128_000)
         container.mux([*stream.encode(frame), *stream.encode(None)])
-    return stem.with_suffix(suffix)
+    return stem.with_suffix(".m4a")
 
 
 def with_room_noise(samples: np.ndarray, stem: Path) -> Path:
@@ -77,8 +84,8 @@ CHANGES: dict[str, Change] = {
     "peak at full scale": lambda x, stem: saved(0.99 * x / abs(x).max(), stem),
     "44.1 kHz WAV": partial(saved, rate=44_100),
     "FLAC": partial(saved, suffix=".flac"),
-    "MP3, 128 kbit/s": partial(coded, suffix=".mp3", codec="libmp3lame"),
-    "M4A, 128 kbit/s": partial(coded, suffix=".m4a", codec="aac"),
+    "MP3, 128 kbit/s": as_mp3,
+    "M4A, 128 kbit/s": as_m4a,
     "0.777 s of zeros at each end": lambda x, stem: saved(np.pad(x, PAD), stem),
     "0.777 s of room noise at each end": with_room_noise,
     "0.777 s of faint hiss at each end": with_hiss,

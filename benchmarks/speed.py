@@ -101,7 +101,7 @@ def main(scratch: Path) -> None:
         training("intelligibility", adults, "bigru_attention", 5, CORES * peak / BIGRU_FLOP),
     ]
     print(f"{hardware()}; sgemm peak {peak / 1e9:.0f} GFLOP/s a core\n")
-    print(table(["work", "earmark", "peer", "ratio", "of sgemm peak", "MB, ours / peer"], rows))
+    print(table(["work", "earmark", "peer", "ratio", "of NumPy's sgemm", "MB, ours / peer"], rows))
 
 
 if __name__ == "__main__":
