@@ -92,7 +92,7 @@ def maps(examples: list[Attended]) -> Figure:
         if phones := _shown_phones(example):
             unit = ""
             axes.set_xticks(*_phone_ticks(phones, (end - start) / 40))
-            axes.set_yticks(*_phone_ticks(phones, (end - start) / 32, aside="{}    "))
+            axes.set_yticks(*_phone_ticks(phones, (end - start) / 28, aside="{}    "))
             axes.tick_params(length=0, labelsize=7)
             edges = sorted({time for phone in phones for time in (phone.start, phone.end)})
             for lines in (axes.vlines, axes.hlines):
@@ -121,16 +121,17 @@ def _shown_phones(example: Attended) -> list[Token]:
 def _phone_ticks(
     phones: list[Token], letter_s: float, aside: str = "\n{}"
 ) -> tuple[list[float], list[str]]:
-    """A label that would touch the one before it steps `aside`. A letter spans `letter_s`."""
-    middles, labels, free_from = [(p.start + p.end) / 2 for p in phones], [], -np.inf
+    """Each label steps `aside` until it finds a row with room. A letter spans `letter_s`."""
+    middles, labels = [(p.start + p.end) / 2 for p in phones], []
+    free_from = [-np.inf] * len(phones)  # in each row
     for middle, phone in zip(middles, phones, strict=True):
         label = short(phone.label, 4)
         reach = letter_s * (len(label) + 0.3) / 2
-        if middle - reach < free_from:
-            labels.append(aside.format(label))
-        else:
-            labels.append(label)
-            free_from = middle + reach
+        row = next(row for row, start in enumerate(free_from) if start <= middle - reach)
+        free_from[row] = middle + reach
+        for _ in range(row):
+            label = aside.format(label)
+        labels.append(label)
     return middles, labels
 
 
