@@ -64,12 +64,15 @@ def by_metadata(sample: Sample, systems: dict[str, Column]) -> list[dict[str, An
             kept = [sample.utterances[i] for i in np.flatnonzero(labels == label)]
             speakers = len({u.speaker for u in kept})
             if speakers >= 3 and len(kept) < len(labels):
-                group = Sample(kept, sample.resamples, sample.seed)
-                figures = {name: _accuracy(group, each) for name, each in systems.items()}
+                figures = speaker_accuracy(Sample(kept, sample.resamples, sample.seed), systems)
                 rows.append(
                     {"column": column, "value": label, "speakers": speakers, "systems": figures}
                 )
     return rows
+
+
+def speaker_accuracy(sample: Sample, systems: dict[str, Column]) -> dict[str, Any]:
+    return {name: _accuracy(sample, column) for name, column in systems.items()}
 
 
 def _accuracy(sample: Sample, column: Column) -> dict[str, Any]:

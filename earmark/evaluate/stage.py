@@ -9,7 +9,7 @@ from earmark.corpus.items import cluster_classes
 from earmark.corpus.sheets import write_tsv
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.evaluate import markdown, studies
-from earmark.evaluate.agreement import agreement, by_metadata
+from earmark.evaluate.agreement import agreement, by_metadata, speaker_accuracy
 from earmark.evaluate.audit import Audit
 from earmark.evaluate.comparison import compare
 from earmark.evaluate.experiment import Experiment
@@ -46,7 +46,8 @@ def score(config: Config, data: Path, exp: Path) -> None:
         systems = {name: columns[name] for name in experiment.systems}
         results |= compare(sample, columns)
         results["subgroups"] = {
-            name: compare(group, columns) for name, group in _age_groups(sample, config).items()
+            name: compare(group, columns) | {"accuracy": speaker_accuracy(group, systems)}
+            for name, group in _age_groups(sample, config).items()
         }
         results["agreement"] = agreement(sample, systems, config.scale)
         results["by_metadata"] = by_metadata(sample, systems)

@@ -187,3 +187,21 @@ def test_without_ratings_the_page_lists_the_scores(tmp_path, tiny_sheet):
     exp = build(tmp_path, tiny_sheet, lambda r: only(r, "text"), systems=["wagner_fischer"])[2]
     assert "no tested recording has a rating" in page_of(exp).text
     assert "s009" in page_of(exp).text
+
+
+def test_children_and_adults_each_get_their_own_bias(tmp_path, tiny_sheet):
+    ages = {f"s{number:03}": 17 if number <= 4 else 18 for number in range(1, 10)}
+    exp = build(
+        tmp_path,
+        tiny_sheet,
+        lambda row: only(row, "score_1") | {"age": ages[row["speaker"]]},
+        systems=["blstm_attention"],
+    )[2]
+    subgroups = json.loads((exp / "results.json").read_bytes())["subgroups"]
+    rows = read_rows(exp / "blstm_attention/predictions.tsv", "\t")
+    for title, age in (("children", 17), ("adults", 18)):
+        own = [row for row in rows if ages[row["speaker"]] == age]
+        bias = np.mean([float(row["prediction"]) - float(row["rating"]) for row in own])
+        found = subgroups[title]["accuracy"]["blstm_attention"]["bias"]["value"]
+        assert found == pytest.approx(bias, abs=1e-4)
+        assert f"{bias:+.2f}".replace("-", "−") in page_of(exp).text.partition(title)[2]
