@@ -10,7 +10,7 @@ from earmark.corpus.utterance import RATE
 from earmark.features.kinds import Extractor
 from earmark.features.mel import cepstral_transform, mel_banks
 from earmark.features.spectrum import SHIFT, Filterbank
-from earmark.features.speech import find_speech
+from earmark.features.speech import HISS, find_speech
 
 CEPSTRA = 13
 _FLOOR = np.finfo(np.float32).eps
@@ -24,6 +24,12 @@ class Spectral(Extractor):
     def __init__(self, settings: Fbank) -> None:
         self.settings = settings
         self._filterbanks: dict[tuple[float, ...], Filterbank] = {}
+        banks = mel_banks(settings.mel_bins)
+        emphasis = np.abs(1 - 0.97 * np.exp(-1j * np.linspace(0, np.pi, banks.shape[1]))) ** 2
+        white = (banks @ emphasis).astype(np.float32)  # the mel powers of white noise of energy 1
+        self._hiss = HISS * white
+        # Undoing the pre-emphasis, roughly, takes a frame's mel powers to its energy.
+        self._flatten = banks.sum(axis=1) / white / banks.shape[1]
 
     def extract(self, pcm: np.ndarray, text: str = "") -> np.ndarray:
         return self.extract_warped(pcm, [1.0])[0]
@@ -67,6 +73,7 @@ class Mfccs(Spectral):
     def __init__(self, config: Config) -> None:
         super().__init__(config.mfcc)
         self._transform = cepstral_transform(config.mfcc.mel_bins, CEPSTRA)
+        self._inverse = np.linalg.pinv(self._transform)[1:]
 
     def log_energy(self, matrix: np.ndarray) -> np.ndarray:
         return matrix[:, 0].copy()
@@ -77,17 +84,16 @@ class Mfccs(Spectral):
         return cepstra
 
     def _levelled(self, matrix: np.ndarray, level: float) -> np.ndarray:
-        matrix[:, 0] -= level
-        return add_deltas(matrix)
+        """Hiss adds to powers, so the cepstra go back to a smoothed mel spectrum for it."""
+        energy = np.exp(matrix[:, 0] - np.float32(level))
+        powers = np.exp(matrix[:, 1:] @ self._inverse)
+        powers *= (energy / (powers @ self._flatten))[:, None]
+        return add_deltas(self._matrix(np.log(energy + HISS), np.log(powers + self._hiss)))
 
 
 class Fbanks(Spectral):
     def __init__(self, config: Config) -> None:
         super().__init__(config.fbank)
-        # Undoing the pre-emphasis, roughly, makes this energy agree with that of the MFCCs.
-        banks = mel_banks(config.fbank.mel_bins)
-        emphasis = np.abs(1 - 0.97 * np.exp(-1j * np.linspace(0, np.pi, banks.shape[1]))) ** 2
-        self._flatten = (banks.sum(axis=1) / (banks @ emphasis) / 256).astype(np.float32)
 
     def log_energy(self, matrix: np.ndarray) -> np.ndarray:
         return np.log(np.exp(matrix) @ self._flatten)
@@ -96,7 +102,7 @@ class Fbanks(Spectral):
         return np.ascontiguousarray(log_mels)
 
     def _levelled(self, matrix: np.ndarray, level: float) -> np.ndarray:
-        return matrix - np.float32(level)
+        return np.log(np.exp(matrix - np.float32(level)) + self._hiss)
 
 
 @kernel

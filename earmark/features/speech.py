@@ -1,4 +1,4 @@
-"""Finding the speech, by a rule that ignores gain, digital zeros and end silence."""
+"""Finding the speech, by a rule that ignores gain and the silence at either end."""
 
 import numpy as np
 
@@ -6,6 +6,9 @@ from earmark.compiled import kernel
 from earmark.features.spectrum import SHIFT
 
 MARGIN = 10  # frames of non-speech kept at either end
+# MFCCs and filterbanks gain white noise at this share of the speech's power. It hides what a lower
+# gain does to the faintest sounds, and is quieter than nearly any room.
+HISS = 10 ** (-55 / 10)
 DIGITAL_SILENCE = -8.0  # log energy: far below one 16-bit step, and above Kaldi's floor
 _DB = np.log(10) / 10  # in log energy
 _SURE, _STRONG, _FAINT = 12 * _DB, 20 * _DB, 30 * _DB  # below the peak
@@ -15,16 +18,19 @@ _FLOOR_REACH, _FAINT_REACH = 15, 20  # frames
 
 @kernel
 def find_speech(log_energy: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """The frames to keep, which of those are speech, and the speech's log level."""
+    """The run of frames to keep, which of those are speech, and the speech's log level."""
     audible = np.flatnonzero(log_energy > DIGITAL_SILENCE)
     if len(audible) == 0:
         audible = np.arange(len(log_energy))
-    energy = _without_clicks(log_energy[audible])
+    # Digital silence between sounds is a pause, as a noise gate leaves it, and stays.
+    energy = np.full(audible[-1] + 1 - audible[0], -np.inf)
+    energy[audible - audible[0]] = _without_clicks(log_energy[audible])
     peak = energy.max()
 
     # The noise floor is measured close to sure speech, so that what lies beyond cannot move it.
     sure = np.flatnonzero(energy >= peak - _SURE)
-    floor = energy[max(sure[0] - _FLOOR_REACH, 0) : sure[-1] + _FLOOR_REACH + 1].min()
+    nearby = energy[max(sure[0] - _FLOOR_REACH, 0) : sure[-1] + _FLOOR_REACH + 1]
+    floor = nearby[np.isfinite(nearby)].min()
 
     # Faint sound is speech only near strong speech. Further out it is the room, or a breath.
     threshold = min(max(peak - _STRONG, floor + _STRONG_ABOVE_FLOOR), peak - _SURE)
@@ -37,7 +43,7 @@ def find_speech(log_energy: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
 
     loud = energy[strong]
     level = peak + np.log(np.exp(loud - peak).mean())
-    return audible[first:last], is_speech[first:last], level
+    return np.arange(audible[0], audible[-1] + 1)[first:last], is_speech[first:last], level
 
 
 @kernel

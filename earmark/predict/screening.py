@@ -11,6 +11,7 @@ from earmark.config import Config
 from earmark.config_base import Section
 from earmark.corpus.utterance import RATE, Quality
 from earmark.features.spectral import Fbanks
+from earmark.features.speech import DIGITAL_SILENCE
 
 STEADY_DB = 11.0  # steady noise varies by less than this, in every band
 _BAND_STARTS = [3, 12, 21, 30]  # of 40 mel bins: from 0.2, 0.8, 1.9 and 3.8 kHz
@@ -36,8 +37,9 @@ def measure(pcm: np.ndarray, quality: Quality) -> Traits:
     matrix = fbanks.extract(pcm)
     kept, _ = fbanks.speech_frames(matrix)
     speech_s = len(kept) / 100
+    sounding = kept[fbanks.log_energy(matrix[kept]) > DIGITAL_SILENCE]  # a dropout is not speech
     return Traits(
-        _change_db(matrix[kept]),
+        _change_db(matrix[sounding]),
         speech_s,
         _piled_up(pcm) / (RATE * speech_s),
         quality.snr_db,

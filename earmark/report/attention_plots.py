@@ -82,11 +82,8 @@ def maps(examples: list[Attended]) -> Figure:
     highest = max(float(np.quantile(example.weights, 0.995)) for example in examples)
     for example, axes in zip(examples, panels, strict=True):
         start, end = _span(example)
-        # Frames of digital silence are dropped before the network, and leave gaps here.
-        places = np.rint((example.starts - start) / FRAME_S).astype(int)
         size = round((end - start) / FRAME_S)
-        shown, grid = places < size, np.full((size, size), np.nan)
-        grid[np.ix_(places[shown], places[shown])] = example.weights[np.ix_(shown, shown)]
+        grid = example.weights[:size, :size]
         image = axes.imshow(grid, extent=(start, end, end, start), vmin=0, vmax=highest)
         unit = " (s)"
         if phones := _shown_phones(example):

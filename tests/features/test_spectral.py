@@ -75,6 +75,23 @@ def test_what_models_see_ignores_gain_and_the_silence_at_the_ends(speech, kind):
     assert len(seen(padded)) < len(speech) / 160
 
 
+@pytest.mark.parametrize("kind", [Mfccs, Fbanks])
+def test_a_pause_that_a_low_gain_rounds_to_zeros_stays_the_same_pause(kind):
+    extractor, word = kind(Config()), tone(500, 0.3, level=0.5) * 32768
+    pause = np.random.default_rng(0).normal(0, 1, 8000)
+    loud, quiet = (np.rint(np.r_[word, pause, word] * gain).astype(np.int16) for gain in (1, 0.1))
+    assert not quiet[5000:12000].any()
+    expected, found = (extractor.finish(extractor.extract(each)) for each in (loud, quiet))
+    assert found.shape == expected.shape
+    assert found[40:70] == pytest.approx(expected[40:70], abs=0.1)
+
+
+def test_hiss_leaves_the_cepstra_of_loud_sound_as_kaldi_has_them():
+    mfccs = Mfccs(Config())
+    matrix = mfccs.extract(pcm(np.random.default_rng(0).normal(0, 0.1, 8000)))
+    assert mfccs.finish(matrix)[:, 1:13] == pytest.approx(matrix[:, 1:], abs=1e-3)
+
+
 def test_a_clip_shorter_than_a_window_still_gives_a_frame():
     mfccs = Mfccs(Config())
     frames = mfccs.finish(mfccs.extract(pcm(tone(500, 0.015))))

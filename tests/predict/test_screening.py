@@ -31,7 +31,8 @@ def test_steady_sounds_hold_no_speech(usual):
     rumble = 1e-3 * lfilter([1], [1, -0.99], noise(20 * RATE))
     knocked = 1e-3 * noise(3 * RATE)
     knocked[RATE : RATE + 200] *= 300
-    for sound in (rumble, knocked, np.pad(0.01 * noise(RATE), 8123), tone(440)):
+    dropout = np.r_[0.01 * noise(RATE), np.zeros(RATE // 2), 0.01 * noise(RATE)]
+    for sound in (rumble, knocked, dropout, np.pad(0.01 * noise(RATE), 8123), tone(440)):
         assert usual.is_speechless(traits(sound))
 
 
