@@ -12,6 +12,7 @@ from earmark.evaluate.formatting import ABSENT, figure, literal, table
 from earmark.evaluate.markdown import label
 from earmark.predict.intervals import NEGLIGIBLE, Intervals, Margin
 from earmark.predict.manifest import Manifest
+from earmark.predict.scorer import parts_of
 from earmark.predict.settings import hub_models
 
 _LIMITS = """\
@@ -24,6 +25,9 @@ prompt list, microphone or room may shift its scores, and the intervals do not a
 a bound on the change between two visits.
 - The intervals come from the folds' models. This one was fitted afterwards, so it has no held-out \
 result of its own."""
+_STEPS = """
+- `wagner_fischer` labels whole phones, so another gain or file format can move one recording's \
+score by a large step. Use a speaker's score from many items."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,9 @@ class Card:
         for section in (self._use, self._data, self._results, self._intervals, self._contents):
             parts += section()
         versions = ", ".join(f"{name} {v}" for name, v in self.results["run"]["versions"].items())
-        return "\n\n".join([*parts, "## Limits", _LIMITS, f"Made with {versions}."]) + "\n"
+        moves_in_steps = "wagner_fischer" in parts_of(self.manifest.system, self.config)
+        limits = _LIMITS + _STEPS if moves_in_steps else _LIMITS
+        return "\n\n".join([*parts, "## Limits", limits, f"Made with {versions}."]) + "\n"
 
     def _use(self) -> Iterator[str]:
         scale = self.config.scale

@@ -124,6 +124,7 @@ def test_each_system_scores_alone_as_in_a_batch_and_names_nobody(study, system):
     assert alone.speakers[0].score == pytest.approx(scores.recordings[4].score, abs=1e-4)
 
     content = b"".join(path.read_bytes() for path in folder.iterdir())
+    assert (b"by a large step" in content) == (system in ("wagner_fischer", "fusion"))
     for private in (study.root.name, *(f'{row["speaker"]}"' for row in study.rows)):
         assert private.encode() not in content
 
