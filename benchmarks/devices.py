@@ -17,8 +17,8 @@ from timing import ENVIRONMENT, hardware, stages
 
 from earmark.config import Config
 from earmark.evaluate.formatting import table
+from earmark.experiment.fits import MODEL
 from earmark.simulate.corpus import simulate
-from earmark.systems.fits import MODEL
 
 VISIBLE = {"CPU": "", "GPU": os.environ.get("CUDA_VISIBLE_DEVICES", "0")}
 

@@ -15,14 +15,14 @@ import numpy as np
 from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 
-from earmark.config_files import read_config
+from earmark.config.files import read_config
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.pcm import read_pcm, to_pcm
 from earmark.corpus.utterance import RATE, by_sitting
+from earmark.experiment.fits import Fit
 from earmark.systems import nasality
 from earmark.systems.base import Fitting
 from earmark.systems.dataset import Dataset, Source
-from earmark.systems.fits import Fit
 
 # A peak and a dip, in Hz. Nasal coupling adds a low resonance and weakens the first formant.
 FILTERS = {"nasal": (250, 750), "control": (2000, 6000)}

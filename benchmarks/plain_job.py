@@ -10,7 +10,7 @@ from pathlib import Path
 
 import plain_torch
 
-from earmark.config_files import read_config
+from earmark.config.files import read_config
 from earmark.corpus.datadir import read_corpus
 from earmark.systems.dataset import ArkSource, Dataset
 from earmark.systems.examples import FeatureExamples, fit_normaliser, schedule_of

@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from timing import ROOT, Cost, hardware, measure, stages
 
-from earmark.config_files import read_config
+from earmark.config.files import read_config
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.tables import read_table
 from earmark.evaluate.formatting import table

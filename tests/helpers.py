@@ -11,7 +11,7 @@ import soundfile
 
 from earmark.config import Config
 from earmark.corpus.datadir import read_corpus
-from earmark.corpus.prepare import prepare
+from earmark.experiment.prepare import prepare
 
 ROOT = Path(__file__).parents[1]
 RATE = 16000

@@ -3,7 +3,7 @@ import ast
 import pytest
 from helpers import ROOT
 
-from earmark.config_files import Layers, read_config
+from earmark.config.files import Layers, read_config
 from earmark.errors import UserError
 
 

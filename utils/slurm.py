@@ -8,7 +8,7 @@ import sys
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
 
 from earmark.jobs.runner import main
-from earmark.jobs.slurm import run_on_slurm
+from earmark.jobs.slurm.backend import run_on_slurm
 
 if __name__ == "__main__":
     sys.exit(main(run_on_slurm, __doc__))

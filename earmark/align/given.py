@@ -6,10 +6,10 @@ from pathlib import Path
 
 from earmark.config import Align
 from earmark.corpus.ctm import Token, read_ctm
-from earmark.corpus.text import read_text
 from earmark.corpus.utterance import Utterance
 from earmark.errors import Problems, UserError
-from earmark.jobs.stamps import files_under
+from earmark.store.stamps import files_under
+from earmark.store.text import read_text
 
 OVERSHOOT_S = 0.05
 _NOT_WORDS = {"", "sil", "sp", "<sil>", "!sil", "<eps>", "<s>", "</s>", "<p:>", "_", "#"}

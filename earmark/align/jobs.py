@@ -16,11 +16,11 @@ from earmark.corpus.ctm import Token, read_ctm
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.pcm import read_pcm
 from earmark.corpus.utterance import Utterance
-from earmark.jobs.atomic import write_text
-from earmark.jobs.outputs import Output
 from earmark.jobs.progress import Progress
 from earmark.jobs.shards import shard
 from earmark.phonetics.phones import SILENCE
+from earmark.store.atomic import write_text
+from earmark.store.outputs import Output
 
 MODEL = "hmms.safetensors"
 UNKNOWN = "<unk>"

@@ -16,10 +16,10 @@ from earmark.config import Config
 from earmark.corpus.ctm import Token, read_ctm, write_ctm
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.tables import write_table
-from earmark.corpus.text import count
-from earmark.jobs.atomic import write_text
-from earmark.jobs.outputs import Output, stamped
-from earmark.jobs.stamps import Freshness
+from earmark.store.atomic import write_text
+from earmark.store.outputs import Output, stamped
+from earmark.store.stamps import Freshness
+from earmark.wording import count
 
 _SETTINGS = ("align", "hmm", "language", "lexicon", "seed")
 _OUTLIER_DEVIATIONS = 4

@@ -38,7 +38,7 @@ class FrontEnd:
     def __init__(self, config: Config, lexicon: Lexicon | None = None, dims: int = 39) -> None:
         entries = read_lexicon(config.lexicon) if config.lexicon and not lexicon else None
         self.lexicon = lexicon or Lexicon(config.language, entries)
-        self.mfccs = Mfccs(Config())
+        self.mfccs = Mfccs(Config(front_end=config.front_end))
         self.dims = dims
 
     def __call__(self, pcm: np.ndarray, text: str) -> Heard:

@@ -8,7 +8,7 @@ import numpy as np
 from earmark.corpus.pcm import frame_powers
 from earmark.corpus.utterance import RATE
 from earmark.errors import Problems, UserError
-from earmark.jobs.stamps import files_under
+from earmark.store.stamps import files_under
 
 SYNTHETIC = ("white", "speech")
 _LOOP = 1 << 19  # samples: 33 s

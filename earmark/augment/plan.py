@@ -13,7 +13,7 @@ from earmark.config import Augment
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.pcm import read_pcm
 from earmark.errors import UserError
-from earmark.jobs.atomic import write_text
+from earmark.store.atomic import write_text
 
 PLAN = "copies.json"
 NOISE_BANK = "noise.npy"

@@ -17,10 +17,10 @@ from earmark.corpus import manifests
 from earmark.corpus.ctm import Token, read_ctm
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.tables import write_speakers, write_table
-from earmark.corpus.text import count
 from earmark.corpus.utterance import RATE, Utterance
-from earmark.jobs.outputs import Output, stamped
-from earmark.jobs.stamps import Freshness
+from earmark.store.outputs import Output, stamped
+from earmark.store.stamps import Freshness
+from earmark.wording import count
 
 
 def augment(config: Config, data: Path, alignments: Path, out: Path) -> None:

@@ -46,9 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from earmark.corpus.text import count
-    from earmark.jobs import atomic
     from earmark.phonetics.pseudowords import word_lists
+    from earmark.store import atomic
+    from earmark.wording import count
 
     if args.speakers < 1:
         raise UserError(f"--speakers is {args.speakers}. Use 1 or more.")
@@ -73,8 +73,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _excluded(words: list[str], files: list[Path]) -> list[str]:
-    from earmark.corpus.text import read_text
     from earmark.phonetics.lexicon import words_of
+    from earmark.store.text import read_text
 
     for word in words:
         if "/" in word or "." in word:

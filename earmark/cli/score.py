@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> NoReturn:
 
     plotter = None
     if args.plot:
-        from earmark.predict.plots import draw_attention
+        from earmark.report.recording import draw_attention
 
         plotter = partial(draw_attention, folder=args.plot, simulated=model.manifest.simulated)
     scores = model.score(

@@ -6,28 +6,28 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 STEPS = {
-    "configure": "earmark.cli.configure:configure",
+    "configure": "earmark.experiment.configure:configure",
     "cores": "earmark.jobs.cores:print_cores",
     "add_extra": "earmark.jobs.extras:add_extra",
     "download_speechocean762": "earmark.corpus.speechocean762:download",
-    "prepare": "earmark.corpus.prepare:prepare",
+    "prepare": "earmark.experiment.prepare:prepare",
     "align_begin": "earmark.align.stage:begin",
     "align_train": "earmark.align.jobs:train",
     "align_shard": "earmark.align.jobs:align_shard",
     "align_merge": "earmark.align.stage:merge",
     "augment": "earmark.augment.stage:augment",
-    "features_list": "earmark.systems.queue:print_feature_kinds",
+    "features_list": "earmark.experiment.queue:print_feature_kinds",
     "features_begin": "earmark.features.extract:begin",
     "features_shard": "earmark.features.extract:extract_shard",
     "features_merge": "earmark.features.extract:merge",
-    "train_begin": "earmark.systems.queue:open_training",
-    "fits_phase": "earmark.systems.queue:start_phase",
-    "fits_job": "earmark.systems.training:run_job",
-    "fits_end": "earmark.systems.queue:close",
-    "score": "earmark.evaluate.stage:score",
-    "report": "earmark.report.stage:report",
-    "pack_begin": "earmark.predict.pack:begin",
-    "pack_end": "earmark.predict.pack:end",
+    "train_begin": "earmark.experiment.queue:open_training",
+    "fits_phase": "earmark.experiment.queue:start_phase",
+    "fits_job": "earmark.experiment.training:run_job",
+    "fits_end": "earmark.experiment.queue:close",
+    "score": "earmark.experiment.scoring:score",
+    "report": "earmark.experiment.reporting:report",
+    "pack_begin": "earmark.experiment.pack:begin",
+    "pack_end": "earmark.experiment.pack:end",
 }
 RESOLVED_CONFIG = Path("exp/config.yaml")
 
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _config(path: str) -> object:
     from earmark.config import Config
-    from earmark.config_files import read_config
+    from earmark.config.files import read_config
 
     return (
         read_config(Path(path or RESOLVED_CONFIG)) if path or RESOLVED_CONFIG.exists() else Config()

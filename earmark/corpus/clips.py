@@ -13,7 +13,7 @@ _QUIET_PEAK = 0.03 * FULL_SCALE
 
 
 def cut_clip(
-    recording: Decoded, start: float = 0.0, end: float | None = None, channel: int | None = None
+    recording: Decoded, start: float = 0.0, end: float | None = None, channels: tuple[int, ...] = ()
 ) -> tuple[np.ndarray, Quality]:
     """16-bit samples of a stretch. A UserError reads on from the recording's name."""
     length = recording.channels.shape[1] / RATE
@@ -33,10 +33,11 @@ def cut_clip(
             f"gives an utterance longer than the limit of {MAX_UTTERANCE_S // 60} minutes."
             " Mark shorter stretches with start and end."
         )
-    if channel is not None and channel >= len(stretch):
+    if (channel := max(channels, default=0)) >= len(stretch):
         raise UserError(f"has no channel {channel}. It has {len(stretch)}, counted from 0.")
 
-    samples = stretch[_speech_channel(stretch) if channel is None else channel] * FULL_SCALE
+    stretch = stretch[list(channels)] if channels else stretch
+    samples = stretch[_speech_channel(stretch)] * FULL_SCALE
     if np.ptp(samples) < 0.01 or (np.ptp(samples) <= 2 and _is_16_bit(samples)):
         raise UserError("is digital silence. Check the recording and its channel.")
     quality = _measure(samples, recording.source_rate)

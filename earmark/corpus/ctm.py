@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from earmark.corpus.text import read_text
 from earmark.errors import Problems
-from earmark.jobs.atomic import write_text
+from earmark.store.atomic import write_text
+from earmark.store.text import read_text
 
 
 class Token(NamedTuple):

@@ -8,11 +8,11 @@ from pathlib import Path
 from earmark.corpus import manifests
 from earmark.corpus.entries import parse_number
 from earmark.corpus.tables import invert, read_user_table, write_table
-from earmark.corpus.text import count
 from earmark.errors import Problems, UserError
-from earmark.jobs.outputs import Output
 from earmark.jobs.seeds import derive_seed
-from earmark.jobs.stamps import Stamp
+from earmark.store.outputs import Output
+from earmark.store.stamps import Stamp
+from earmark.wording import count
 
 _TABLE = re.compile(r"(utt|spk|reco)2\w+|text|segments|(wav|feats|vad|cmvn)\.scp")
 _MANIFESTS = (manifests.RECORDINGS, manifests.SUPERVISIONS, manifests.CUTS)

@@ -25,7 +25,7 @@ class Entry:
     audio: Path | Pipe
     start: float
     end: float | None
-    channel: int | None
+    channels: tuple[int, ...]  # to choose among; all of them if empty
 
     @property
     def speaker(self) -> str:
@@ -89,7 +89,7 @@ def read_entries(rows: list[Row], problems: Problems) -> list[Entry]:
             start, end = (_seconds(row, column, decimal_marks) for column in ("start", "end"))
             if end is not None and end <= (start or 0):
                 raise UserError(f"end is {end:g} s, which is not after the start. Correct it.")
-            entries.append(Entry(row, row.audio, start or 0.0, end, _channel(row)))
+            entries.append(Entry(row, row.audio, start or 0.0, end, _channels(row)))
         except UserError as error:
             problems.add(row.place, error)
     return entries
@@ -117,10 +117,10 @@ def _seconds(row: Row, column: str, decimal_marks: set[str]) -> float | None:
     return seconds
 
 
-def _channel(row: Row) -> int | None:
+def _channels(row: Row) -> tuple[int, ...]:
     if (cell := row.get("channel")).casefold() in MISSING:
-        return None
-    channel = parse_number(cell)
-    if channel is None or channel < 0 or not channel.is_integer():
+        return ()
+    numbers = [parse_number(word) for word in cell.split()]
+    if any(number is None or number < 0 or not number.is_integer() for number in numbers):
         raise UserError(f'channel is "{cell}". Use 0 for the first, 1 for the second, and so on.')
-    return int(channel)
+    return tuple(int(number or 0) for number in numbers)

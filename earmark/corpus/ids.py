@@ -41,7 +41,7 @@ def _default_name(entry: Entry) -> str:
     name = entry.recording
     if entry.start or entry.end:
         name += f"-{round(entry.start * 1000):08d}"
-    return name if entry.channel is None else f"{name}-{entry.channel}"
+    return "-".join([name, *map(str, entry.channels)])
 
 
 def _token(name: str, unsafe: str) -> str:

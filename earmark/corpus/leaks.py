@@ -52,7 +52,7 @@ def check_audio(digests: Iterable[tuple[Entry, bytes]], problems: Problems) -> N
     for entry, digest in digests:
         other = first.setdefault(digest, entry)
         if other is entry:
-            by_recording[entry.audio, entry.channel].append(entry)
+            by_recording[entry.audio, entry.channels].append(entry)
         elif other.speaker != entry.speaker:
             _report(entry, other, "the same audio", problems)
         else:

@@ -10,7 +10,7 @@ from typing import Any
 from earmark.corpus.rows import column_name, tidy
 from earmark.corpus.utterance import RATE, Quality, Utterance
 from earmark.errors import UserError
-from earmark.jobs.atomic import replacing
+from earmark.store.atomic import replacing
 
 RECORDINGS = "recordings.jsonl.gz"
 SUPERVISIONS = "supervisions.jsonl.gz"

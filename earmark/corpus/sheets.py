@@ -10,9 +10,9 @@ from typing import Any
 from zipfile import BadZipFile, is_zipfile
 
 from earmark.corpus.rows import Listing, Row, column_name, find_file, tidy
-from earmark.corpus.text import read_text
 from earmark.errors import Problems, UserError
-from earmark.jobs.atomic import write_text
+from earmark.store.atomic import write_text
+from earmark.store.text import read_text
 
 REQUIRED = ("audio", "speaker")
 _TITLE_LINES = 50

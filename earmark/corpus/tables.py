@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from earmark.corpus.text import read_text
 from earmark.errors import Problems
-from earmark.jobs.atomic import write_text
+from earmark.store.atomic import write_text
+from earmark.store.text import read_text
 
 
 def read_table(path: Path) -> dict[str, str]:

@@ -13,10 +13,10 @@ from earmark.corpus.pcm import read_pcm
 from earmark.corpus.utterance import Utterance
 from earmark.evaluate.background import measure_background
 from earmark.evaluate.comparison import Column, compare
-from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.findings import ALPHA, SMALLEST_R, findings
 from earmark.evaluate.metadata import read_traits
 from earmark.evaluate.sample import Sample
+from earmark.experiment.finished import Experiment
 from earmark.systems.probes import Confound
 
 _METRICS = ("pearson", "rmse")

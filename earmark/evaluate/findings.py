@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from earmark.corpus.text import count
+from earmark.wording import count
 
 ALPHA = 0.05
 SMALLEST_R = 0.2  # thousands of speakers would make any trifle significant

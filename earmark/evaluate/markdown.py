@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from earmark.corpus.text import count
 from earmark.evaluate.findings import PROBES_EXPLAINED, findings, remarks
 from earmark.evaluate.formatting import ABSENT, figure, literal, p_value, table
 from earmark.evaluate.reduction import DRAWS, TOLERANCE
 from earmark.evaluate.sample import UNITS
+from earmark.wording import count
 
 Results = dict[str, Any]
 

@@ -11,7 +11,6 @@ from earmark.augment.plan import Plan
 from earmark.config import Config
 from earmark.corpus.pcm import read_pcm
 from earmark.corpus.tables import read_table, write_speakers, write_table
-from earmark.corpus.text import count
 from earmark.features import arks
 from earmark.features.kinds import (
     PINNED_MODEL,
@@ -22,10 +21,11 @@ from earmark.features.kinds import (
 )
 from earmark.features.pretrained.names import pin
 from earmark.jobs.extras import add_extra
-from earmark.jobs.outputs import Output, stamped
 from earmark.jobs.progress import Progress
 from earmark.jobs.shards import shard
-from earmark.jobs.stamps import Freshness
+from earmark.store.outputs import Output, stamped
+from earmark.store.stamps import Freshness
+from earmark.wording import count
 
 _CARRIED_TABLES = ("wav.scp", "text", "utt2dur", "utt2uniq", "utt2warp", "utt2score", "spk2fold")
 

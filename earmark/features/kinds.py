@@ -1,7 +1,7 @@
 """The kinds of feature. Stage 3 and `earmark score` both get theirs from here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,7 +10,7 @@ import numpy as np
 
 from earmark.config import Config
 from earmark.errors import UserError
-from earmark.jobs.stamps import Stamp
+from earmark.store.stamps import Stamp
 
 PINNED_MODEL = "pinned_model"  # among the settings in the stamp of a pretrained kind
 
@@ -21,6 +21,10 @@ class Extractor(ABC):
     @abstractmethod
     def extract(self, pcm: np.ndarray, text: str = "") -> np.ndarray:
         """What the ark holds for one utterance's 16 kHz int16 samples: a float32 matrix."""
+
+    def extract_all(self, speech: Iterable[tuple[np.ndarray, str]]) -> Iterator[np.ndarray]:
+        """`extract` for each pair of samples and text. A kind may read ahead, to work in bulk."""
+        return (self.extract(pcm, text) for pcm, text in speech)
 
     def extract_warped(self, pcm: np.ndarray, warps: Sequence[float]) -> list[np.ndarray]:
         """VTLP copies, for kinds that have a filterbank to warp."""
@@ -51,20 +55,20 @@ class Kind:
         return [path for path in paths if path and path.exists()]
 
 
-_PROMPT_SETTINGS = ("language", "lexicon")
+_MODEL_SETTINGS = ("front_end", "language", "lexicon")
 
 KINDS = {
     "mfcc": Kind("earmark.features.spectral:Mfccs", ("mfcc",)),
     "fbank": Kind("earmark.features.spectral:Fbanks", ("fbank",)),
     "encoder": Kind(
         "earmark.features.pretrained.extractors:EncoderSummaries",
-        ("encoder.model", "encoder.prompt", "encoder.copies", *_PROMPT_SETTINGS),
+        ("encoder.model", "encoder.prompt", "encoder.copies", *_MODEL_SETTINGS),
         model=lambda config: config.encoder.model,
         has_copies=lambda config: config.encoder.copies,
     ),
     "gop": Kind(
         "earmark.features.pretrained.extractors:WordScores",
-        ("gop.model", *_PROMPT_SETTINGS),
+        ("gop.model", *_MODEL_SETTINGS),
         model=lambda config: config.gop.model,
         has_copies=lambda config: False,
     ),

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from earmark.compiled import kernel
-from earmark.config import Config, Fbank
+from earmark.config import Config, Fbank, FrontEnd
 from earmark.corpus.utterance import RATE
 from earmark.features.kinds import Extractor
 from earmark.features.mel import cepstral_transform, mel_banks
 from earmark.features.spectrum import SHIFT, Filterbank
-from earmark.features.speech import HISS, find_speech
+from earmark.features.speech import find_speech
 
 CEPSTRA = 13
 _FLOOR = np.finfo(np.float32).eps
@@ -21,13 +21,14 @@ _DELTA_TAPS = np.stack([np.pad(_DELTA, 2), np.convolve(_DELTA, _DELTA)]).astype(
 class Spectral(Extractor):
     """The ark holds what Kaldi would compute without dither; `finish` does the rest."""
 
-    def __init__(self, settings: Fbank) -> None:
-        self.settings = settings
+    def __init__(self, settings: Fbank, front_end: FrontEnd) -> None:
+        self.settings, self.front_end = settings, front_end
         self._filterbanks: dict[tuple[float, ...], Filterbank] = {}
         banks = mel_banks(settings.mel_bins)
         emphasis = np.abs(1 - 0.97 * np.exp(-1j * np.linspace(0, np.pi, banks.shape[1]))) ** 2
         white = (banks @ emphasis).astype(np.float32)  # the mel powers of white noise of energy 1
-        self._hiss = HISS * white
+        self._floor = 10 ** (-front_end.floor_db / 10)
+        self._hiss = self._floor * white
         # Undoing the pre-emphasis, roughly, takes a frame's mel powers to its energy.
         self._flatten = banks.sum(axis=1) / white / banks.shape[1]
 
@@ -46,12 +47,12 @@ class Spectral(Extractor):
         return [self._matrix(logs[0], mels.T) for mels in logs[1:].reshape(len(warps), bins, -1)]
 
     def finish(self, matrix: np.ndarray) -> np.ndarray:
-        kept, _, level = find_speech(self.log_energy(matrix))
+        kept, _, level = find_speech(self.log_energy(matrix), self.front_end)
         return self._levelled(matrix[kept], level)
 
     def speech_frames(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which frames `finish` keeps, and which of those are speech."""
-        return find_speech(self.log_energy(matrix))[:2]
+        return find_speech(self.log_energy(matrix), self.front_end)[:2]
 
     def frame_starts(self, frames: np.ndarray) -> np.ndarray:
         """Seconds. A frame stands for the 10 ms in the middle of its window."""
@@ -71,7 +72,7 @@ class Mfccs(Spectral):
     """13 cepstra with the log energy first; models see them with their deltas, 39 in all."""
 
     def __init__(self, config: Config) -> None:
-        super().__init__(config.mfcc)
+        super().__init__(config.mfcc, config.front_end)
         self._transform = cepstral_transform(config.mfcc.mel_bins, CEPSTRA)
         self._inverse = np.linalg.pinv(self._transform)[1:]
 
@@ -88,12 +89,12 @@ class Mfccs(Spectral):
         energy = np.exp(matrix[:, 0] - np.float32(level))
         powers = np.exp(matrix[:, 1:] @ self._inverse)
         powers *= (energy / (powers @ self._flatten))[:, None]
-        return add_deltas(self._matrix(np.log(energy + HISS), np.log(powers + self._hiss)))
+        return add_deltas(self._matrix(np.log(energy + self._floor), np.log(powers + self._hiss)))
 
 
 class Fbanks(Spectral):
     def __init__(self, config: Config) -> None:
-        super().__init__(config.fbank)
+        super().__init__(config.fbank, config.front_end)
 
     def log_energy(self, matrix: np.ndarray) -> np.ndarray:
         return np.log(np.exp(matrix) @ self._flatten)

@@ -3,22 +3,25 @@
 import numpy as np
 
 from earmark.compiled import kernel
+from earmark.config import FrontEnd
 from earmark.features.spectrum import SHIFT
 
-MARGIN = 10  # frames of non-speech kept at either end
-# MFCCs and filterbanks gain white noise at this share of the speech's power. It hides what a lower
-# gain does to the faintest sounds, and is quieter than nearly any room.
-HISS = 10 ** (-55 / 10)
 DIGITAL_SILENCE = -8.0  # log energy: far below one 16-bit step, and above Kaldi's floor
 _DB = np.log(10) / 10  # in log energy
-_SURE, _STRONG, _FAINT = 12 * _DB, 20 * _DB, 30 * _DB  # below the peak
 _STRONG_ABOVE_FLOOR, _FAINT_ABOVE_FLOOR = 10 * _DB, 6 * _DB
 _FLOOR_REACH, _FAINT_REACH = 15, 20  # frames
 
 
-@kernel
-def find_speech(log_energy: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def find_speech(log_energy: np.ndarray, rule: FrontEnd) -> tuple[np.ndarray, np.ndarray, float]:
     """The run of frames to keep, which of those are speech, and the speech's log level."""
+    depths = rule.sure_db * _DB, rule.strong_db * _DB, rule.faint_db * _DB
+    return _find_speech(log_energy, rule.margin_ms // 10, depths)
+
+
+@kernel
+def _find_speech(
+    log_energy: np.ndarray, margin: int, depths: tuple[float, float, float]
+) -> tuple[np.ndarray, np.ndarray, float]:
     audible = np.flatnonzero(log_energy > DIGITAL_SILENCE)
     if len(audible) == 0:
         audible = np.arange(len(log_energy))
@@ -26,20 +29,21 @@ def find_speech(log_energy: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     energy = np.full(audible[-1] + 1 - audible[0], -np.inf)
     energy[audible - audible[0]] = _without_clicks(log_energy[audible])
     peak = energy.max()
+    if_sure, if_strong, if_faint = peak - depths[0], peak - depths[1], peak - depths[2]
 
     # The noise floor is measured close to sure speech, so that what lies beyond cannot move it.
-    sure = np.flatnonzero(energy >= peak - _SURE)
+    sure = np.flatnonzero(energy >= if_sure)
     nearby = energy[max(sure[0] - _FLOOR_REACH, 0) : sure[-1] + _FLOOR_REACH + 1]
     floor = nearby[np.isfinite(nearby)].min()
 
     # Faint sound is speech only near strong speech. Further out it is the room, or a breath.
-    threshold = min(max(peak - _STRONG, floor + _STRONG_ABOVE_FLOOR), peak - _SURE)
+    threshold = min(max(if_strong, floor + _STRONG_ABOVE_FLOOR), if_sure)
     strong = np.flatnonzero(energy >= threshold)
-    is_speech = energy >= min(max(peak - _FAINT, floor + _FAINT_ABOVE_FLOOR), peak - _SURE)
+    is_speech = energy >= min(max(if_faint, floor + _FAINT_ABOVE_FLOOR), if_sure)
     is_speech[: max(strong[0] - _FAINT_REACH, 0)] = False
     is_speech[strong[-1] + _FAINT_REACH + 1 :] = False
     speech = np.flatnonzero(is_speech)
-    first, last = max(speech[0] - MARGIN, 0), speech[-1] + MARGIN + 1
+    first, last = max(speech[0] - margin, 0), speech[-1] + margin + 1
 
     loud = energy[strong]
     level = peak + np.log(np.exp(loud - peak).mean())

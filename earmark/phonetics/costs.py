@@ -8,9 +8,9 @@ from typing import Annotated
 import yaml
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from earmark.corpus.text import read_text
 from earmark.errors import Problems, UserError
 from earmark.phonetics.phones import inventory
+from earmark.store.text import read_text
 
 DEFAULT_COSTS = Path(__file__).with_name("costs.yaml")
 

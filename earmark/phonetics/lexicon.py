@@ -6,10 +6,10 @@ from pathlib import Path
 
 from num2words import num2words
 
-from earmark.corpus.text import read_text
 from earmark.errors import Problems, UserError
 from earmark.phonetics import english, french
 from earmark.phonetics.phones import from_arpabet, is_vowel
+from earmark.store.text import read_text
 
 Entries = dict[str, list[tuple[str, ...]]]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from earmark.corpus.sheets import format_tsv
-from earmark.corpus.text import count
 from earmark.predict.results import FLAGS, Score, Scores, SpeakerScore
+from earmark.wording import count
 
 
 def as_json(scores: Scores) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 from earmark.corpus.entries import Entry, read_entries
 from earmark.corpus.rows import Row, tidy
 from earmark.corpus.sheets import read_sheet
-from earmark.corpus.text import count
 from earmark.errors import Problems, UserError
+from earmark.wording import count
 
 AUDIO_SUFFIXES = {
     *(".wav", ".wave", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".nsp"),
@@ -60,7 +60,7 @@ class Inputs:
             except OSError as error:
                 self.problems.add(path, f"{error.strerror}. Correct the path.")
         rows = (Row(str(path), path, {}) for path in _each_once(files))
-        loose = [self._item(Entry(row, Path(row.place), 0.0, None, None)) for row in rows]
+        loose = [self._item(Entry(row, Path(row.place), 0.0, None, ())) for row in rows]
         self.items = _numbered(loose + self._kept_apart(by_source))
 
     def _files_in(self, folder: Path) -> list[Path]:
@@ -107,8 +107,8 @@ class Inputs:
         folder = os.path.dirname(os.path.abspath(name)) if self.speaker_per_folder else ""
         if entry.start or entry.end:
             name += f" {entry.start:g}-{f'{entry.end:g}' if entry.end else ''} s"
-        if entry.channel is not None:
-            name += f" channel {entry.channel}"
+        if entry.channels:
+            name += f" channel {' '.join(map(str, entry.channels))}"
         name = row.get("utt") or name
         speaker = entry.speaker or self.speaker or (folder and os.path.relpath(folder)) or name
         return Item(entry, name, speaker, row.get("visit"), row.get("text") or tidy(self.text))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from earmark.config_base import Section
+from earmark.config.base import Section
 
 LEVEL = 0.9
 FEWEST_SPEAKERS = 9  # with fewer, even the largest error does not bound nine in ten

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import StringConstraints
 
-from earmark.config_base import Section
-from earmark.corpus.text import count
+from earmark.config.base import Section
 from earmark.errors import UserError
-from earmark.jobs.atomic import write_json
 from earmark.predict.intervals import FEWEST_SPEAKERS, Intervals
 from earmark.predict.screening import Usual
+from earmark.store.atomic import write_json
+from earmark.wording import count
 
 FORMAT = 1
 MANIFEST = "model.json"

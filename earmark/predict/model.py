@@ -20,12 +20,12 @@ from earmark.predict.inputs import Inputs, Item
 from earmark.predict.intervals import Margin
 from earmark.predict.manifest import damaged, read_manifest, weights_name
 from earmark.predict.results import FLAGS, RecordingScore, Scores, SpeakerScore
-from earmark.predict.scorer import Scorer, hears_whole_sittings, parts_of
 from earmark.predict.settings import unpack_settings
 from earmark.predict.takes import BatchSource, Take, grouped, in_batches, read_takes
 from earmark.systems.base import State
 from earmark.systems.catalog import spec_of
 from earmark.systems.dataset import Dataset
+from earmark.systems.scorer import Scorer, hears_whole_sittings, parts_of
 
 WITH_ATTENTION = ("blstm_attention", "blstm_hierarchical", "bigru_attention")
 _LONGEST_ATTENDED_S = 30  # a map grows with the square of the length

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.config import Config
-from earmark.config_base import Section
+from earmark.config.base import Section
 from earmark.corpus.utterance import RATE, Quality
 from earmark.features.spectral import Fbanks
 from earmark.features.speech import DIGITAL_SILENCE

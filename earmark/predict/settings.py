@@ -13,10 +13,10 @@ from earmark.config import Config
 from earmark.errors import UserError
 from earmark.features.kinds import kind_of
 from earmark.features.pretrained.names import is_pinned
-from earmark.jobs.atomic import write_json
 from earmark.predict.manifest import MANIFEST, Manifest, damaged
-from earmark.predict.scorer import parts_of
+from earmark.store.atomic import write_json
 from earmark.systems.catalog import spec_of
+from earmark.systems.scorer import parts_of
 
 _ALWAYS = ("scale", "language", "seed", "mfcc", "fbank")
 _MODEL_SETTINGS = ("encoder.model", "gop.model")  # a Hugging Face name, or a folder

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from earmark.config import Config
-from earmark.corpus.prepare import cut_clips
+from earmark.corpus.decoding import cut_clips
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.features.speech import anchored

@@ -10,13 +10,13 @@ import numpy as np
 from earmark.config import Scale
 from earmark.corpus.ctm import Token
 from earmark.corpus.utterance import Utterance
-from earmark.evaluate.experiment import Experiment
+from earmark.experiment.finished import Experiment
+from earmark.experiment.fits import MODEL, Fit
 from earmark.jobs.seeds import derive_seed
 from earmark.phonetics.phones import PHONE_CLASSES, phone_class
 from earmark.report.canvas import short
 from earmark.report.speakers import Speaker
 from earmark.systems.dataset import Dataset, Source
-from earmark.systems.fits import MODEL, Fit
 
 if TYPE_CHECKING:
     from earmark.systems.neural import NetworkSystem
@@ -105,7 +105,7 @@ class Attention:
         return [u for u in _usable(speaker) if u.id in self.phones]
 
     def _load(self, fold: int) -> "NetworkSystem":
-        from earmark.systems.training import load_system  # slow to import
+        from earmark.experiment.training import load_system  # slow to import
 
         model = Fit(self.name, fold).directory(self.experiment.exp) / MODEL
         return cast("NetworkSystem", load_system(self.name, self.experiment.config, model))

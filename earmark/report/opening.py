@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from earmark.corpus.text import count
 from earmark.evaluate.comparison import most_accurate
 from earmark.evaluate.findings import beats_all, listed
 from earmark.evaluate.markdown import Results
 from earmark.evaluate.metrics import Estimate
+from earmark.wording import count
 
 FEW_SPEAKERS = 20
 

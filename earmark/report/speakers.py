@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from earmark.corpus.utterance import Utterance, by_sitting
-from earmark.evaluate.experiment import Experiment
+from earmark.experiment.finished import Experiment
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.io import wavfile
 
 from earmark.errors import UserError
-from earmark.jobs import atomic
 from earmark.jobs.seeds import derive_seed
 from earmark.simulate import hypernasality, intelligibility
 from earmark.simulate.folder import SHEET, claim, finish
 from earmark.simulate.script import FRAME_MS, Segment, Word, schedule
 from earmark.simulate.synthesiser import SAMPLE_RATE, record
+from earmark.store import atomic
 
 _KINDS = {"hypernasality": hypernasality, "intelligibility": intelligibility}
 _WORDS, _PHONES, _SEVERITIES = "truth/words.ctm", "truth/phones.ctm", "truth/spk2severity"

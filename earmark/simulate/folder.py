@@ -8,7 +8,7 @@ import hashlib
 from pathlib import Path
 
 from earmark.errors import UserError
-from earmark.jobs import atomic
+from earmark.store import atomic
 
 SHEET, MARKER = "corpus.csv", "SIMULATED"
 _NOTICE = "This corpus is simulated: no person spoke or rated it. earmark simulate wrote:"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from earmark.corpus.folds import stratified_folds
 from earmark.corpus.utterance import Utterance, speaker_scores
 from earmark.errors import UserError
 from earmark.features.pretrained.summary import Summary, goodness
 from earmark.jobs.seeds import derive_seed
+from earmark.ratings.folds import stratified_folds
 from earmark.systems.base import Fitting, Predictions, State, System, nest, unnest
 from earmark.systems.dataset import Dataset
 from earmark.systems.kernel_ridge import fit_kernel_ridge, predict_kernel_ridge

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from earmark.config import Config
+from earmark.corpus.decoding import cut_clips
 from earmark.corpus.entries import Entry, read_entries
-from earmark.corpus.prepare import cut_clips, read_any
+from earmark.corpus.loading import read_any
 from earmark.corpus.utterance import RATE, Utterance
 from earmark.errors import Problems, UserError
 from earmark.jobs.seeds import derive_seed

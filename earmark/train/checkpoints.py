@@ -8,7 +8,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from earmark.errors import UserError
-from earmark.jobs.atomic import replacing
+from earmark.store.atomic import replacing
 
 
 def save_checkpoint(path: Path, state: dict[str, Tensor], epochs: int) -> None:

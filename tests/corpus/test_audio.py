@@ -86,9 +86,9 @@ def test_two_voices_need_a_channel(tmp_path):
     path = write_wav(tmp_path / "a.wav", turns)
     with pytest.raises(UserError, match="channel column"):
         read(path)
-    assert not read(path, channel=1)[:RATE].any()
+    assert not read(path, channels=(1,))[:RATE].any()
     with pytest.raises(UserError, match="no channel 2"):
-        read(path, channel=2)
+        read(path, channels=(2,))
 
 
 def test_a_streamed_header_takes_its_length_from_the_samples(tmp_path):

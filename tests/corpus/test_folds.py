@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from helpers import plain_rows, prepared, write_sheet
 
-from earmark.corpus.folds import stratified_folds
 from earmark.errors import UserError
-from earmark.systems.fits import REFIT, Fit
+from earmark.experiment.fits import REFIT, Fit
+from earmark.ratings.folds import stratified_folds
 
 
 def test_folds_are_even_in_size_and_in_score():

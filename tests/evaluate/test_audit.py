@@ -9,10 +9,10 @@ from scipy.signal import lfilter
 from earmark.config import Config
 from earmark.evaluate.audit import Audit, holm
 from earmark.evaluate.background import measure_background
-from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.findings import remarks
+from earmark.experiment.finished import Experiment
+from earmark.experiment.held_out import HeldOut
 from earmark.simulate.corpus import simulate
-from earmark.systems.held_out import HeldOut
 
 
 class Given(Experiment):

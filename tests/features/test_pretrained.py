@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from tiny_models import LETTERS, buzz, save_wav2vec2, save_whisper, transformers
 
-from earmark.config import Config
+from earmark.config import Config, FrontEnd
 from earmark.errors import UserError
 from earmark.features.kinds import kind_of, make_extractor
 from earmark.features.pretrained.ctc import Vocabulary
@@ -28,10 +28,10 @@ def summarise(model, pcm, text="", **settings):
 
 def test_a_model_hears_the_same_samples_whatever_the_gain_and_the_ends():
     pcm, hiss = buzz(1), np.random.default_rng(1).normal(0, 10, 20011).astype(np.int16)
-    heard = speech_samples(pcm)
-    assert np.array_equal(speech_samples(np.pad(pcm, (12345, 777))), heard)
-    assert np.array_equal(speech_samples(np.concatenate([hiss, pcm, hiss])), heard)
-    assert np.allclose(speech_samples(pcm * 2), heard, atol=1e-6)
+    heard = speech_samples(pcm, FrontEnd())
+    assert np.array_equal(speech_samples(np.pad(pcm, (12345, 777)), FrontEnd()), heard)
+    assert np.array_equal(speech_samples(np.concatenate([hiss, pcm, hiss]), FrontEnd()), heard)
+    assert np.allclose(speech_samples(pcm * 2, FrontEnd()), heard, atol=1e-6)
 
 
 @pytest.mark.parametrize("seconds", [0.1, 26, 26.1, 52, 77.9, 200])

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earmark.errors import UserError
-from earmark.jobs.slurm_conf import BUILT_IN, load_conf, parse_conf
+from earmark.jobs.slurm.conf import BUILT_IN, load_conf, parse_conf
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 LINES = [

@@ -12,16 +12,16 @@ import earmark
 from earmark.augment.stage import augment
 from earmark.config import Config, Pack
 from earmark.corpus.audio import decode
-from earmark.corpus.prepare import prepare
 from earmark.errors import UserError
-from earmark.evaluate.stage import score
+from earmark.experiment.prepare import prepare
+from earmark.experiment.queue import Queue, close, open_training
+from earmark.experiment.scoring import score
+from earmark.experiment.training import run_job
 from earmark.features import extract
 from earmark.predict import formats, pack
 from earmark.predict.manifest import write_manifest
 from earmark.predict.settings import pack_settings, unpack_settings
 from earmark.simulate.corpus import simulate
-from earmark.systems.queue import Queue, close, open_training
-from earmark.systems.training import run_job
 
 SYSTEMS = ("blstm_attention", "blstm_hierarchical", "wagner_fischer", "fusion")
 

@@ -14,18 +14,18 @@ from earmark.align import stage as align
 from earmark.augment.stage import augment
 from earmark.config import Config
 from earmark.corpus.ctm import Token
-from earmark.corpus.prepare import prepare
 from earmark.errors import UserError
-from earmark.evaluate.experiment import Experiment
-from earmark.evaluate.stage import score
+from earmark.experiment.finished import Experiment
+from earmark.experiment.prepare import prepare
+from earmark.experiment.queue import Queue, open_training
+from earmark.experiment.reporting import report
+from earmark.experiment.scoring import score
+from earmark.experiment.training import load_system, run_job
 from earmark.features import extract
 from earmark.phonetics.phones import PHONE_CLASSES
 from earmark.report import speakers as report_speakers
 from earmark.report.attention import Attended, Attention, class_means
-from earmark.report.stage import report
 from earmark.systems.dataset import Dataset, Source
-from earmark.systems.queue import Queue, open_training
-from earmark.systems.training import load_system, run_job
 
 HOSTILE = r"<script>document.body.remove()</script> $\x$ =1+1"
 

@@ -8,15 +8,15 @@ from earmark.augment.stage import augment
 from earmark.config import Config
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.pcm import write_pcm
-from earmark.corpus.prepare import prepare
 from earmark.corpus.utterance import Utterance
+from earmark.experiment.held_out import HeldOut
+from earmark.experiment.prepare import prepare
+from earmark.experiment.queue import Queue, open_training
+from earmark.experiment.training import run_job
 from earmark.features import extract
 from earmark.systems.base import Fitting
 from earmark.systems.catalog import make_system
 from earmark.systems.dataset import Dataset, Source
-from earmark.systems.held_out import HeldOut
-from earmark.systems.queue import Queue, open_training
-from earmark.systems.training import run_job
 
 SPEAKERS, TAKES = 36, 2
 

@@ -9,11 +9,11 @@ import pytest
 from helpers import prepared
 
 from earmark.config import Config
-from earmark.corpus.folds import stratified_folds
 from earmark.corpus.pcm import read_pcm
 from earmark.errors import UserError
 from earmark.evaluate.metrics import estimate, pearson
 from earmark.evaluate.sample import Sample
+from earmark.ratings.folds import stratified_folds
 from earmark.simulate.corpus import simulate
 from earmark.systems.base import Fitting
 from earmark.systems.catalog import CATALOG, make_system

@@ -8,8 +8,8 @@ from safetensors.numpy import load, save
 
 from earmark.config import Config
 from earmark.corpus.datadir import read_corpus
-from earmark.corpus.prepare import prepare
 from earmark.errors import UserError
+from earmark.experiment.prepare import prepare
 from earmark.simulate.corpus import simulate
 from earmark.systems.base import Fitting
 from earmark.systems.catalog import make_system, spec_of

@@ -27,7 +27,7 @@ class EncoderSummaries(Extractor):
 
     def summarise(self, pcm: np.ndarray, text: str) -> Summary:
         words = words_of(text, self.config.language)
-        return self.listener.summarise(windows(speech_samples(pcm)), words)
+        return self.listener.summarise(windows(speech_samples(pcm, self.config.front_end)), words)
 
     @cached_property
     def listener(self) -> "Whisper | Wav2vec2":

@@ -3,24 +3,24 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from earmark.config import FrontEnd
 from earmark.corpus.pcm import frame_powers
 from earmark.corpus.utterance import RATE
 from earmark.features.speech import anchored, find_speech
 
 _FRAME, _SHIFT = RATE // 50, RATE // 100
-_LEVEL = 0.14  # RMS of the loud frames, where full scale is 1
 _SHORTEST = RATE // 10  # every model's convolutions need a few frames
 _WINDOW, _SLACK = 26 * RATE, 2 * RATE  # with slack at both ends, Whisper's 30 s
 
 
-def speech_samples(pcm: np.ndarray) -> np.ndarray:
+def speech_samples(pcm: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     """Float samples that do not change with the recording's gain or the silence at its ends."""
     samples = anchored(pcm)[0].astype(float)
     powers = sliding_window_view(samples, _FRAME)[::_SHIFT].var(axis=1)
-    kept, _, level = find_speech(np.log(_FRAME * powers + 1e-7))
+    kept, _, level = find_speech(np.log(_FRAME * powers + 1e-7), front_end)
 
     speech = samples[kept[0] * _SHIFT : kept[-1] * _SHIFT + _FRAME]
-    speech = (speech - speech.mean()) * _LEVEL / np.sqrt(np.exp(level) / _FRAME)
+    speech = (speech - speech.mean()) * front_end.level / np.sqrt(np.exp(level) / _FRAME)
     return np.pad(speech, (0, max(_SHORTEST - len(speech), 0))).astype(np.float32)
 
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from earmark.config import Config, Scale
-from earmark.corpus.text import count
 from earmark.corpus.utterance import Utterance, speaker_scores
 from earmark.evaluate.findings import findings
 from earmark.evaluate.formatting import ABSENT, figure, literal, table
 from earmark.evaluate.markdown import label
 from earmark.predict.intervals import NEGLIGIBLE, Intervals, Margin
 from earmark.predict.manifest import Manifest
-from earmark.predict.scorer import parts_of
 from earmark.predict.settings import hub_models
+from earmark.systems.scorer import parts_of
+from earmark.wording import count
 
 _LIMITS = """\
 - **It is not a medical device.** It has had no clinical validation. Do not base a diagnosis or a \

@@ -9,19 +9,19 @@ from safetensors.numpy import load_file, save_file
 from earmark.augment.noise import add_noise, noise_files, recorded_bank
 from earmark.config import Config
 from earmark.corpus.datadir import read_corpus
-from earmark.corpus.folds import stratified_folds
 from earmark.corpus.items import item_kinds
 from earmark.corpus.pcm import read_pcm, to_pcm
 from earmark.corpus.utterance import Utterance, speaker_scores
-from earmark.jobs.outputs import Output
+from earmark.experiment.fits import MODEL
+from earmark.experiment.held_out import HeldOut
+from earmark.experiment.queue import Queue
 from earmark.jobs.progress import Progress
 from earmark.jobs.seeds import derive_seed
+from earmark.ratings.folds import stratified_folds
+from earmark.store.outputs import Output
 from earmark.systems.base import Fitting, System
 from earmark.systems.catalog import make_system, members_of, spec_of
 from earmark.systems.dataset import ArkSource, Dataset, Source
-from earmark.systems.fits import MODEL
-from earmark.systems.held_out import HeldOut
-from earmark.systems.queue import Queue
 
 
 def run_job(config: Config, name: str, job: int, data: Path, exp: Path) -> None:

@@ -9,19 +9,19 @@ from matplotlib.figure import Figure
 
 from earmark.config import Config
 from earmark.corpus.ctm import read_ctm
-from earmark.corpus.text import count
 from earmark.evaluate import findings, formatting, markdown, reduction
-from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.markdown import Results
-from earmark.evaluate.stage import RESULTS_STAMP
-from earmark.jobs.atomic import write_text
-from earmark.jobs.outputs import Output
-from earmark.jobs.stamps import STAMP
+from earmark.experiment.finished import Experiment
+from earmark.experiment.scoring import RESULTS_STAMP
 from earmark.report import accuracy_plots, attention_plots
 from earmark.report.attention import ATTENDING, SELF_ATTENDING, Attention
 from earmark.report.canvas import house_style, save
 from earmark.report.opening import best_system, opening, system_names
 from earmark.report.speakers import Speaker, tested_speakers
+from earmark.store.atomic import write_text
+from earmark.store.outputs import Output
+from earmark.store.stamps import STAMP
+from earmark.wording import count
 
 REPORT_STAMP = "report.stamp.json"
 _LARGEST_ERRORS = 8

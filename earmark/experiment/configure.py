@@ -9,11 +9,11 @@ from pathlib import Path
 import yaml
 
 from earmark.config import Config
-from earmark.config_files import Layers
+from earmark.config.files import Layers
 from earmark.errors import UserError
-from earmark.jobs import provenance
-from earmark.jobs.atomic import write_json, write_text
-from earmark.jobs.paths import portable
+from earmark.store import provenance
+from earmark.store.atomic import write_json, write_text
+from earmark.store.paths import portable
 from earmark.systems.catalog import members_of, spec_of
 
 FORMAT = 1

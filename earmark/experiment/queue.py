@@ -6,13 +6,13 @@ from pathlib import Path
 
 from earmark.config import Config
 from earmark.corpus.datadir import read_corpus
-from earmark.corpus.text import count
 from earmark.errors import UserError
-from earmark.jobs.atomic import write_json
-from earmark.jobs.outputs import Output
-from earmark.jobs.stamps import STAMP, Freshness
+from earmark.experiment.fits import Fit, in_phases, planned_fits
+from earmark.store.atomic import write_json
+from earmark.store.outputs import Output
+from earmark.store.stamps import STAMP, Freshness
 from earmark.systems.catalog import feature_kinds
-from earmark.systems.fits import Fit, in_phases, planned_fits
+from earmark.wording import count
 
 
 class Queue:

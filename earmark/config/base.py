@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer
 
-from earmark.jobs.paths import portable
+from earmark.store.paths import portable
 
 UserPath = Annotated[Path, AfterValidator(Path.expanduser), PlainSerializer(portable)]
 

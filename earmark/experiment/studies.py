@@ -5,9 +5,9 @@ from typing import Any
 
 from earmark.corpus.utterance import speaker_scores
 from earmark.evaluate.comparison import Column, compare
-from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.sample import Sample
-from earmark.systems.held_out import HeldOut
+from earmark.experiment.finished import Experiment
+from earmark.experiment.held_out import HeldOut
 
 _METRICS = ("pearson", "rmse")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
-from earmark.jobs.atomic import write_json
+from earmark.store.atomic import write_json
 from earmark.systems.base import Predictions
 
 HELD_OUT = "held_out.json"

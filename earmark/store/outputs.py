@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from earmark.errors import UserError
-from earmark.jobs.stamps import STAMP, Freshness, Stamp, files_under, fingerprints
+from earmark.store.stamps import STAMP, Freshness, Stamp, files_under, fingerprints
 
 
 class Output:

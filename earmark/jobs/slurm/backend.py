@@ -12,10 +12,10 @@ from earmark.errors import UserError
 from earmark.jobs.monitor import Monitor
 from earmark.jobs.processes import Signals
 from earmark.jobs.request import Request
-from earmark.jobs.slurm_client import Client, Limits
-from earmark.jobs.slurm_conf import load_conf
-from earmark.jobs.slurm_node import batch_script
-from earmark.jobs.slurm_watch import ArrayWatch
+from earmark.jobs.slurm.client import Client, Limits
+from earmark.jobs.slurm.conf import load_conf
+from earmark.jobs.slurm.node import batch_script
+from earmark.jobs.slurm.watch import ArrayWatch
 
 CANCEL_SECONDS = 10  # how long we stay to see our own jobs go
 LEFTOVER_SECONDS = 120  # and how long we wait for an earlier run's

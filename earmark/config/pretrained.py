@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from earmark.config_base import Section, UserPath
+from earmark.config.base import Section, UserPath
 
 ModelName = Annotated[str, Field(min_length=1)]  # on Hugging Face, as name[@revision], or a folder
 

@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from earmark.errors import UserError
-from earmark.jobs import slurm_node as node
 from earmark.jobs.monitor import Monitor
 from earmark.jobs.processes import Signals
-from earmark.jobs.slurm_client import Client, Entry
+from earmark.jobs.slurm import node
+from earmark.jobs.slurm.client import Client, Entry
 from earmark.jobs.task import ENDED, Task, describe_status
 
 LOOK_SECONDS = 0.25

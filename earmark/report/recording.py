@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from earmark.jobs.atomic import replacing
 from earmark.predict.model import Attention
 from earmark.report.attention import FRAME_S, Attended
 from earmark.report.attention_plots import SHOWN_S, over_time
 from earmark.report.canvas import house_style, short
+from earmark.store.atomic import replacing
 
 
 def draw_attention(attention: Attention, folder: Path, *, simulated: bool) -> Path:

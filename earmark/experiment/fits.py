@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earmark.config import Config
-from earmark.corpus.folds import stratified_sample
 from earmark.corpus.utterance import NEVER_TESTED, Utterance, speaker_scores
 from earmark.errors import UserError
-from earmark.jobs.outputs import Output
 from earmark.jobs.seeds import derive_seed
-from earmark.jobs.stamps import STAMP, Freshness, Stamp
+from earmark.ratings.folds import stratified_sample
+from earmark.store.outputs import Output
+from earmark.store.stamps import STAMP, Freshness, Stamp
 from earmark.systems.catalog import members_of, spec_of
 
 MODEL = "model.safetensors"

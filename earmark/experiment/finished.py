@@ -11,13 +11,13 @@ from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.evaluate.comparison import Column
 from earmark.evaluate.metrics import CORRELATIONS, METRICS
 from earmark.evaluate.sample import UNITS, Sample
+from earmark.experiment.fits import Fit, planned_fits, tested_folds
+from earmark.experiment.held_out import HeldOut
 from earmark.features.kinds import with_pinned_model
-from earmark.jobs.stamps import STAMP, Freshness
+from earmark.store.stamps import STAMP, Freshness
 from earmark.systems.base import Fitting, System
 from earmark.systems.catalog import CATALOG, make_system
 from earmark.systems.dataset import Dataset, Source
-from earmark.systems.fits import Fit, planned_fits, tested_folds
-from earmark.systems.held_out import HeldOut
 
 YARDSTICKS = ("mean", "length")
 

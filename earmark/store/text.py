@@ -17,7 +17,3 @@ def read_text(path: Path) -> str:
     if match is None:
         raise UserError(f"{path}: not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     return re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", str(match)))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,55 +1,30 @@
 """Stage 0: check a whole corpus, decode it once, and deal its speakers into folds."""
 
-import hashlib
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from earmark.config import Config
 from earmark.corpus import leaks
-from earmark.corpus.audio import MAX_RECORDING_S, MAX_UTTERANCE_S, decode
-from earmark.corpus.clips import cut_clip
 from earmark.corpus.datadir import write_corpus
-from earmark.corpus.entries import Entry, read_entries
-from earmark.corpus.folds import stratified_folds
+from earmark.corpus.decoding import decode_all
+from earmark.corpus.entries import read_entries
 from earmark.corpus.ids import assign_ids
-from earmark.corpus.kaldi_import import read_kaldi
-from earmark.corpus.lhotse_import import find_manifests, read_lhotse
-from earmark.corpus.pcm import write_pcm
-from earmark.corpus.ratings import read_ratings
+from earmark.corpus.loading import read_any
 from earmark.corpus.rows import Listing
-from earmark.corpus.sheets import read_sheet
 from earmark.corpus.sittings import check_visits, read_groups, read_metadata
-from earmark.corpus.text import count
-from earmark.corpus.utterance import NEVER_TESTED, Quality, Utterance, speaker_scores
+from earmark.corpus.utterance import NEVER_TESTED, Utterance, speaker_scores
 from earmark.errors import Problems, UserError
-from earmark.jobs.cores import available_cores
-from earmark.jobs.outputs import Output
-from earmark.jobs.stamps import Stamp
+from earmark.ratings.columns import read_ratings
+from earmark.ratings.folds import stratified_folds
+from earmark.store.outputs import Output
+from earmark.store.stamps import Stamp
+from earmark.wording import count
 
 _SETTINGS = ("corpus", "folds", "seed", "scale.low", "scale.high", "ppd_costs")
-_MAX_DECODERS = 4  # each may hold a four-hour recording
 
 Reader = Callable[[Path, Problems], Listing]
-
-
-def read_any(corpus: Path, problems: Problems) -> Listing:
-    if not corpus.exists():
-        raise UserError(f"{corpus} does not exist. Correct --corpus.")
-    if corpus.is_file():
-        return read_sheet(corpus, problems)
-    if (corpus / "wav.scp").is_file():
-        return read_kaldi(corpus, problems)
-    if find_manifests(corpus, "supervisions") or find_manifests(corpus, "cuts"):
-        return read_lhotse(corpus, problems)
-    raise UserError(
-        f"{corpus} has no wav.scp and no lhotse manifests. For a sheet, give --corpus the file."
-    )
 
 
 def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
@@ -104,7 +79,7 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
     )
     draft = output.begin(stamp)
     try:
-        utterances = _decode_all(entries, utterances, draft / "wav", problems)
+        utterances = decode_all(entries, utterances, draft / "wav", config, problems)
         problems.raise_if_any()
     except (UserError, OSError):
         output.discard()
@@ -136,59 +111,6 @@ def _folds(config: Config, utterances: list[Utterance], splits: list[str]) -> di
     if config.folds != "loso" and folds > len(scores or speakers):
         raise UserError(f"has {available}, too few for {folds} folds. Lower --folds, or use loso.")
     return stratified_folds(speakers, scores, folds, config.seed)
-
-
-def cut_clips(entries: list[Entry]) -> Iterator[tuple[np.ndarray, Quality] | UserError]:
-    """The clips of entries that share one recording, or what is wrong with each."""
-    whole = all(entry.end is None and not entry.start for entry in entries)
-    try:
-        recording = decode(entries[0].audio, MAX_UTTERANCE_S if whole else MAX_RECORDING_S)
-    except UserError as error:
-        for entry in entries:
-            id = f"{entry.row.recording}: " if entry.row.recording else ""
-            yield UserError(f"{entry.row.place_of('audio')}: {id}{error}")
-        return
-    for entry in entries:
-        try:
-            yield cut_clip(recording, entry.start, entry.end, entry.channel)
-        except UserError as error:
-            yield UserError(f"{entry.row.place}: {entry.audio} {error}")
-
-
-def _decode_all(
-    entries: list[Entry], utterances: list[Utterance], folder: Path, problems: Problems
-) -> list[Utterance]:
-    folder.mkdir()
-    by_recording = defaultdict(list)
-    for index, entry in enumerate(entries):
-        by_recording[entry.audio].append(index)
-    results: dict[int, tuple[Utterance, bytes] | UserError] = {}
-
-    def save(indices: list[int]) -> None:
-        for index, clip in zip(indices, cut_clips([entries[i] for i in indices]), strict=True):
-            if isinstance(clip, UserError):
-                results[index] = clip
-                continue
-            pcm, quality = clip
-            with (folder / f"{utterances[index].id}.wav").open("wb") as file:
-                write_pcm(file, pcm)
-            digest = hashlib.sha256(np.trim_zeros(pcm).tobytes()).digest()
-            results[index] = (
-                replace(utterances[index], num_samples=len(pcm), quality=quality),
-                digest,
-            )
-
-    with ThreadPoolExecutor(min(available_cores(), _MAX_DECODERS)) as pool:
-        list(pool.map(save, by_recording.values()))
-    decoded, digests = [], []
-    for index, entry in enumerate(entries):
-        if isinstance(result := results[index], UserError):
-            problems.messages.append(str(result))
-        else:
-            decoded.append(result[0])
-            digests.append((entry, result[1]))
-    leaks.check_audio(digests, problems)
-    return decoded
 
 
 def describe(utterances: list[Utterance]) -> str:

@@ -12,9 +12,9 @@ from typing import Any
 
 from earmark import __version__
 from earmark.errors import UserError
-from earmark.jobs.atomic import write_json
 from earmark.jobs.cores import available_cores
-from earmark.jobs.paths import portable
+from earmark.store.atomic import write_json
+from earmark.store.paths import portable
 
 FORMAT = 1
 STAMP = "stamp.json"

@@ -9,8 +9,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from earmark.config import Config
-from earmark.corpus.text import read_text
 from earmark.errors import Problems, UserError
+from earmark.store.text import read_text
 
 Key = tuple[str, ...]
 

@@ -8,20 +8,21 @@ from earmark.corpus.entries import parse_number
 from earmark.corpus.items import cluster_classes
 from earmark.corpus.sheets import write_tsv
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
-from earmark.evaluate import markdown, studies
+from earmark.evaluate import markdown
 from earmark.evaluate.agreement import agreement, by_metadata, speaker_accuracy
 from earmark.evaluate.audit import Audit
 from earmark.evaluate.comparison import compare
-from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.reduction import Reduction
 from earmark.evaluate.sample import Sample
+from earmark.experiment import studies
+from earmark.experiment.finished import Experiment
+from earmark.experiment.held_out import HeldOut
 from earmark.features.pretrained.names import is_pinned
-from earmark.jobs.atomic import write_json, write_text
-from earmark.jobs.outputs import Output
-from earmark.jobs.provenance import describe_run
-from earmark.jobs.stamps import STAMP, Stamp
+from earmark.store.atomic import write_json, write_text
+from earmark.store.outputs import Output
+from earmark.store.provenance import describe_run
+from earmark.store.stamps import STAMP, Stamp
 from earmark.systems.catalog import CATALOG
-from earmark.systems.held_out import HeldOut
 
 RESULTS_STAMP = "results.stamp.json"
 FORMAT = 1

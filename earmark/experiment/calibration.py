@@ -7,12 +7,12 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from earmark.corpus.utterance import Utterance, by_sitting, speaker_scores
-from earmark.evaluate.experiment import Experiment
+from earmark.experiment.finished import Experiment
+from earmark.experiment.fits import MODEL, Fit
 from earmark.jobs.seeds import derive_seed
 from earmark.predict.intervals import Errors, Intervals, Margin, margins
-from earmark.predict.scorer import Scorer, hears_whole_sittings
 from earmark.systems.dataset import ArkSource
-from earmark.systems.fits import MODEL, Fit
+from earmark.systems.scorer import Scorer, hears_whole_sittings
 
 DRAWS = 200
 OWN_RATING = 0  # in place of a number of items: single recordings, against their own ratings

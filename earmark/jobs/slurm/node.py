@@ -5,11 +5,11 @@ import signal
 import sys
 from pathlib import Path
 
-from earmark.jobs.atomic import write_text
 from earmark.jobs.processes import Interrupted, Signals, adopt_orphans, end_descendants
 from earmark.jobs.quoting import quote
 from earmark.jobs.request import Request
 from earmark.jobs.task import RunningTask
+from earmark.store.atomic import write_text
 
 LAG_SECONDS = 90  # NFS may cache a folder for 60 s
 # Exit codes of the batch script, which slurm passes on even when no file does.
@@ -38,7 +38,7 @@ def batch_script(request: Request, folder: Path) -> str:
     """The script's one argument is the number of the task at array index 0."""
     names = [name for name in os.environ if name in CARRIED or name.startswith("EARMARK_")]
     exports = "\n".join(f"export {name}={quote(os.environ[name])}" for name in names)
-    library = str(Path(__file__).resolve().parents[2])
+    library = str(Path(__file__).resolve().parents[3])
     program = f"import sys; sys.path[0] = {library!r}; import {__name__} as node; node.main()"
     words = [str(request.threads), request.variable or "", request.log, *request.command]
     return f"""#!/bin/bash

@@ -1,37 +1,20 @@
-"""Every setting, with its default. docs/config.md says which ones the papers state."""
+"""The whole config, and the sections that the papers' pipeline reads."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from earmark.config_base import Section, UserPath
-from earmark.config_pretrained import Encoder, Fusion, Gop, Nasality
+from earmark.config.audio import Align, Twins
+from earmark.config.base import Section, UserPath
+from earmark.config.language import Language
+from earmark.config.pretrained import Encoder, Fusion, Gop, Nasality
+from earmark.config.ratings import Sheets
 
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 Factor = Annotated[float, Field(ge=0.5, le=2)]
 Warp = Annotated[float, Field(ge=0.8, le=1.25)]
 SpectralKind = Literal["mfcc", "fbank"]
-
-
-class Scale(Section):
-    name: str = "score"
-    low: float = 0
-    high: float = 4
-    higher_is_better: bool = False
-    ordinal: bool = False
-
-    @model_validator(mode="after")
-    def _ascends(self) -> Self:
-        if self.low >= self.high:
-            raise ValueError("low must be below high")
-        return self
-
-
-class Align(Section):
-    words: UserPath | None = None  # a CTM, or a folder of TextGrids
-    phones: UserPath | None = None  # a CTM
-    times_from: Literal["auto", "utterance", "recording"] = "auto"
 
 
 class Hmm(Section):
@@ -52,6 +35,19 @@ class Augment(Section):
         if any(len(set(each)) < len(each) for each in (self.snrs_db, self.speeds, self.warps)):
             raise ValueError("a value is listed twice")
         return self
+
+
+class FrontEnd(Section):
+    """What every system hears of a recording. A packed model keeps the values that it had."""
+
+    margin_ms: Annotated[int, Field(ge=0, le=1000, multiple_of=10)] = 100  # kept round the speech
+    sure_db: PositiveFloat = 12  # below the peak, as are the next two
+    strong_db: PositiveFloat = 20
+    faint_db: PositiveFloat = 30
+    # White noise this far below the speech is added to MFCCs and filterbanks. It hides what a lower
+    # gain does to the faintest sounds, and is quieter than nearly any room.
+    floor_db: PositiveFloat = 55
+    level: Annotated[float, Field(gt=0, le=1)] = 0.14  # loud frames' RMS, for a pretrained model
 
 
 class Fbank(Section):
@@ -120,19 +116,19 @@ class Pack(Section):
     system: str | None = None
 
 
-class Config(Section):
+class Config(Sheets):
     corpus: UserPath | None = None
     systems: Annotated[tuple[str, ...], Field(min_length=1)] = ("blstm_attention",)
     folds: Annotated[int, Field(ge=2)] | Literal["loso"] = 5
     seed: NonNegativeInt = 0
-    scale: Scale = Scale()
-    language: str = "en"
+    language: Language = "en"
     lexicon: UserPath | None = None
-    ppd_costs: UserPath | None = None
 
+    twins: Twins = Twins()
     align: Align = Align()
     hmm: Hmm = Hmm()
     augment: Augment = Augment()
+    front_end: FrontEnd = FrontEnd()
     mfcc: Mfcc = Mfcc()
     fbank: Fbank = Fbank()
     train: Training = Training()

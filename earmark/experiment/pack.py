@@ -10,24 +10,24 @@ from safetensors.numpy import load_file
 from earmark import __version__
 from earmark.config import Config
 from earmark.corpus.pcm import read_pcm
-from earmark.corpus.text import count
 from earmark.errors import UserError
 from earmark.evaluate.comparison import most_accurate
-from earmark.evaluate.experiment import Experiment
 from earmark.evaluate.markdown import label
-from earmark.evaluate.stage import RESULTS_STAMP
-from earmark.jobs.atomic import write_text
-from earmark.jobs.outputs import Output
-from earmark.jobs.stamps import STAMP, files_under
-from earmark.predict.calibration import calibrate
-from earmark.predict.card import Card, describe_intervals
+from earmark.experiment.calibration import calibrate
+from earmark.experiment.card import Card, describe_intervals
+from earmark.experiment.finished import Experiment
+from earmark.experiment.fits import MODEL, REFIT, Fit
+from earmark.experiment.held_out import HeldOut
+from earmark.experiment.queue import Queue
+from earmark.experiment.scoring import RESULTS_STAMP
 from earmark.predict.manifest import CARD, Manifest, checksum, weights_name, write_manifest
-from earmark.predict.scorer import parts_of
 from earmark.predict.screening import Usual, measure
 from earmark.predict.settings import pack_settings
-from earmark.systems.fits import MODEL, REFIT, Fit
-from earmark.systems.held_out import HeldOut
-from earmark.systems.queue import Queue
+from earmark.store.atomic import write_text
+from earmark.store.outputs import Output
+from earmark.store.stamps import STAMP, files_under
+from earmark.systems.scorer import parts_of
+from earmark.wording import count
 
 FOLDER = "model"
 MODEL_STAMP = "model.stamp.json"  # beside the folder, since a stamp names this machine's files

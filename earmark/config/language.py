@@ -1,0 +1,3 @@
+"""The language of the prompts."""
+
+Language = str

@@ -1,0 +1,1 @@
+"""The stages as functions: planning fits, running them, judging them and packing."""

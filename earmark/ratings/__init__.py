@@ -1,0 +1,1 @@
+"""Scales, raters and folds."""

@@ -1,0 +1,1 @@
+"""Atomic files, stamps and the cache."""
