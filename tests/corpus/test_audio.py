@@ -1,4 +1,6 @@
+import os
 import struct
+from pathlib import Path
 
 import av
 import numpy as np
@@ -7,7 +9,7 @@ import soundfile
 from helpers import RATE, pcm, peak_hertz, plain_rows, prepared, tone, voice, write_sheet, write_wav
 
 from earmark.config import Config
-from earmark.corpus.audio import Pipe, decode
+from earmark.corpus.audio import Pipe, Samples, decode, from_array
 from earmark.corpus.clips import cut_clip
 from earmark.errors import UserError
 from earmark.features.spectral import Fbanks
@@ -141,3 +143,42 @@ def test_a_tag_in_a_windows_encoding_does_not_stop_decoding(tmp_path):
     body = wav[8:36] + b"LIST" + struct.pack("<I", len(tag)) + tag + wav[36:]
     (tmp_path / "tagged.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
     assert np.array_equal(read(tmp_path / "tagged.wav"), read(plain))
+
+
+def test_what_is_not_a_file_is_named_and_never_opened(tmp_path):
+    os.mkfifo(tmp_path / "a.wav")
+    for path, kind in [
+        (tmp_path / "a.wav", "FIFO"),
+        (tmp_path, "folder"),
+        (Path(os.devnull), "dev"),
+    ]:
+        with pytest.raises(UserError, match=f"{path} is a .*{kind}"):
+            decode(path)
+
+
+def test_an_array_in_any_form_gives_the_samples_of_its_file(tmp_path):
+    import torch
+
+    x = pcm(voice(rate=44100))
+    expected = read(write_wav(tmp_path / "a.wav", x, 44100))
+    stereo = np.stack([0 * x, x])
+    tensor = torch.tensor(stereo / 32768, requires_grad=True)
+    for array in (x, x.astype("i4") << 16, x / 32768, stereo, stereo.T, tensor, tensor[None]):
+        assert np.array_equal(cut_clip(from_array(array, 44100))[0], expected)
+
+
+@pytest.mark.parametrize(
+    ("array", "rate", "cause"),
+    [
+        (voice(), 44.1, "the rate 44.1"),
+        (voice(), None, "the rate None"),
+        (np.zeros((80, 300)), RATE, r"the shape \[80, 300\]"),
+        (np.zeros(0), RATE, "no samples"),
+        (np.arange(RATE, dtype="i8"), RATE, "int64"),
+        (np.r_[voice(), np.inf], RATE, "infinite"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_array_is_named(array, rate, cause):
+    with pytest.raises(UserError, match=f"take 3 .*{cause}"):
+        decode(Samples(array, rate, "take 3"))
