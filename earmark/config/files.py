@@ -1,108 +1,122 @@
-"""Reading configs from YAML, with errors that name the file and the line."""
+"""Laying configs over each other, with errors that name the file and the line."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from earmark.config import Config
-from earmark.errors import Problems, UserError
-from earmark.store.text import read_text
-
-Key = tuple[str, ...]
+from earmark.config.document import Document, Key, dotted
+from earmark.errors import Problems
 
 
 @dataclass
 class Layers:
-    """Settings from several places, the later ones winning key by key."""
+    """Settings from several places. A section merges with a section; all else replaces."""
 
     values: dict[str, Any] = field(default_factory=dict)
     places: dict[Key, str] = field(default_factory=dict)
 
-    def set(self, key: Key, value: object, place: str) -> None:
-        section = self.values
-        for name in key[:-1]:
-            if not isinstance(section.get(name), dict):
-                section[name] = {}
-            section = section[name]
-        section[key[-1]] = value
+    def set(self, key: tuple[str, ...], value: object, place: str) -> None:
+        self._forget(key)
+        for name in reversed(key[1:]):
+            value = {name: value}
+        _lay_over(self.values, {key[0]: value})
         self.places[key] = place
 
     def add_file(self, path: Path, base: Path) -> None:
         """Relative paths in the file count from `base`."""
-        loader = yaml.SafeLoader(read_text(path))
-        try:
-            root = loader.get_single_node()
-            if root is not None:
-                self._add(loader, root, (), path, base)
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise UserError(f"{path}:{line}: {error.problem}. Correct the YAML.") from None
-
-    def _add(self, loader: Any, node: yaml.Node, key: Key, path: Path, base: Path) -> None:
-        if not isinstance(node, yaml.MappingNode):
-            raise UserError(f"{path}:1: a config is lines of `key: value`. See conf/default.yaml.")
-        seen = set()
-        for name, child in node.value:
-            inner, place = (*key, str(name.value)), f"{path}:{name.start_mark.line + 1}"
-            if inner in seen:
-                raise UserError(f"{place}: {'.'.join(inner)} is set twice. Keep one.")
-            seen.add(inner)
-            self.places[inner] = place
-            if isinstance(child, yaml.MappingNode):
-                self._add(loader, child, inner, path, base)
-                continue
-            value = loader.construct_object(child, deep=True)
-            if isinstance(value, str) and _is_path(inner):
-                value = str(base / Path(value).expanduser())
-            if inner == ("language",) and isinstance(value, bool):  # YAML reads Norwegian as false
-                value = child.value
-            if inner == ("systems",) and isinstance(value, str):
-                value = value.split()
-            self.set(inner, value, place)
+        document = Document(path, base)
+        if isinstance(systems := document.values.get("systems"), str):
+            document.values["systems"] = systems.split()
+        _lay_over(self.values, document.values)
+        self.places |= document.places
 
     def config(self) -> Config:
         try:
             return Config.model_validate(self.values)
         except ValidationError as error:
             problems = Problems()
-            for fault in error.errors():
-                problems.add(*self._explain(tuple(map(str, fault["loc"])), fault))
+            faults = [(self._as_written(fault["loc"]), fault) for fault in error.errors()]
+            # A value that may take several forms fails as each. The form that it has is the news.
+            deeper = {
+                key[:depth]
+                for key, fault in faults
+                for depth in range(len(key) + (not _is_about_form(fault)))
+            }
+            for key, fault in faults:
+                if not (_is_about_form(fault) and key in deeper):
+                    problems.add(self._place(key), _explain(key, fault))
             problems.raise_if_any()
             raise
 
-    def _explain(self, key: Key, fault: Any) -> tuple[str, str]:
-        if key[:2] not in self.places and ("train", *key[1:2]) in self.places:
-            key = ("train", *key[1:])  # inherited by a network's section
-        while key and key not in self.places:
-            key = key[:-1]
-        place, name = self.places.get(key, "config"), ".".join(key)
-        if fault["type"] == "extra_forbidden":
-            known = list(_fields(key[:-1]))
-            near = get_close_matches(key[-1], known, n=1)
-            cure = f"Did you mean {near[0]}?" if near else f"The keys are: {', '.join(known)}."
-            return place, f"{name} is not a setting. {cure}"
-        if key == ("folds",):
-            return place, f"folds is {fault['input']}. Use a whole number from 2, or loso."
-        value = "" if isinstance(fault["input"], dict) else f" is {fault['input']}"
-        return place, f"{name}{value}: {fault['msg'].removeprefix('Value error, ')}."
+    def _as_written(self, location: Key) -> Key:
+        """Pydantic's location, less the steps that name a type, or that a validator added."""
+        if location and location[0] in Config.networks():
+            own = self.values.get(str(location[0]), {})
+            if isinstance(own, dict) and location[1:] and location[1] not in own:
+                location = ("train", *location[1:])  # inherited
+        key: Key = ()
+        value: Any = self.values
+        for step in location:
+            steps = range(len(value)) if isinstance(value, list) else value
+            if isinstance(value, list | dict) and step in steps:
+                key, value = (*key, step), value[step]
+        return key
+
+    def _place(self, key: Key) -> str:
+        outward = (key[:depth] for depth in range(len(key), -1, -1))
+        return next((self.places[each] for each in outward if each in self.places), "config")
+
+    def _forget(self, key: Key) -> None:
+        self.places = {k: place for k, place in self.places.items() if k[: len(key)] != key}
+
+
+def _lay_over(below: dict[str, Any], above: dict[str, Any]) -> None:
+    for name, value in above.items():
+        if isinstance(value, dict) and isinstance(below.get(name), dict):
+            _lay_over(below[name], value)
+        else:
+            below[name] = value
+
+
+def _is_about_form(fault: Any) -> bool:
+    return fault["type"].endswith("_type")
+
+
+def _explain(key: Key, fault: Any) -> str:
+    name, cause = dotted(key), fault["msg"].removeprefix("Value error, ").removesuffix(".")
+    if fault["type"] == "extra_forbidden":
+        known = list(_fields(key[:-1]))
+        near = get_close_matches(str(fault["loc"][-1]), known, n=1)
+        cure = f"Did you mean {near[0]}?" if near else f"The keys are: {', '.join(known)}."
+        return f"{name} is not a setting. {cure}"
+    if fault["type"] == "missing":
+        return f"{name} lacks {fault['loc'][-1]}. Add it."
+    if key == ("folds",):
+        return f"folds is {fault['input']}. Use a whole number from 2, or loso."
+    value = "" if isinstance(fault["input"], dict) else f" is {fault['input']!s:.100}"
+    return f"{name}{value}: {cause}." if name else f"{cause}."
 
 
 def _fields(key: Key) -> dict[str, Any]:
+    """The settings that may stand under a key. Positions and users' own names are passed over."""
     fields: dict[str, Any] = Config.model_fields
     for name in key:
-        default = fields[name].default if name in fields else None
-        fields = type(default).model_fields if isinstance(default, BaseModel) else {}
+        if isinstance(name, str) and name in fields:
+            sections = _sections(fields[name].annotation)
+            fields = {n: info for section in sections for n, info in section.model_fields.items()}
     return fields
 
 
-def _is_path(key: Key) -> bool:
-    info = _fields(key[:-1]).get(key[-1])
-    options = (info.annotation, *get_args(info.annotation)) if info else ()
-    return any(Path in (option, *get_args(option)) for option in options)
+def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _sections(inner)
 
 
 def read_config(path: Path) -> Config:
