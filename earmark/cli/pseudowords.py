@@ -73,10 +73,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _excluded(words: list[str], files: list[Path]) -> list[str]:
-    from earmark.phonetics.lexicon import words_of
+    from earmark.phonetics.prompts import plain_words
     from earmark.store.text import read_text
 
     for word in words:
         if "/" in word or "." in word:
             raise UserError(f'--exclude takes words, not "{word}". For a file, use --exclude-file.')
-    return words_of(" ".join([*words, *map(read_text, files)]), "fr")
+    return plain_words(" ".join([*words, *map(read_text, files)]))

@@ -1,51 +1,19 @@
-"""From a prompt to its words, and from a word to its phones."""
+"""From a word to its phones."""
 
 import re
-import unicodedata
+from itertools import islice, product
 from pathlib import Path
-
-from num2words import num2words
 
 from earmark.errors import Problems, UserError
 from earmark.phonetics import english, french
 from earmark.phonetics.phones import from_arpabet, is_vowel
+from earmark.phonetics.prompts import fold, spoken_forms
+from earmark.phonetics.prompts import words_of as words_of
 from earmark.store.text import read_text
 
 Entries = dict[str, list[tuple[str, ...]]]
 
-_APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ`´", "'"))
-_ENGLISH_NUMBER = re.compile(
-    r"(?P<whole>\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(?P<part>\d+)|(?P<ordinal>st|nd|rd|th)\b)?"
-)
-_FRENCH_NUMBER = re.compile(
-    r"(?P<whole>\d{1,3}(?:[\u00a0\u202f]\d{3})+(?!\d)|\d+)"
-    r"(?:[.,](?P<part>\d+)|(?P<ordinal>er|ème|e)\b)?"
-)
-_OTHER_NUMBER = re.compile(r"(?P<whole>\d+)(?P<part>)(?P<ordinal>)")
-
-
-def words_of(text: str, language: str) -> list[str]:
-    """The lower-case words of a prompt, with numbers spelt out. Hyphens part words."""
-    number = {"en": _ENGLISH_NUMBER, "fr": _FRENCH_NUMBER}.get(language, _OTHER_NUMBER)
-    text = number.sub(lambda match: f" {_spell_number(match, language)} ", _fold(text))
-    # Not \w, which would cut Indic and Thai words at their vowel signs.
-    spaced = "".join(c if c == "'" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
-    return [word for token in spaced.split() if (word := token.strip("'"))]
-
-
-def _fold(text: str) -> str:
-    visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
-    return unicodedata.normalize("NFC", visible.translate(_APOSTROPHES).lower())
-
-
-def _spell_number(match: re.Match[str], language: str) -> str:
-    digits = re.sub(r"\D", "", match["whole"])
-    value = float(f"{digits}.{match['part']}") if match["part"] else int(digits)
-    try:
-        kind = "ordinal" if match["ordinal"] else "cardinal"
-        return str(num2words(value, lang=language, to=kind)).lower()
-    except (NotImplementedError, OverflowError):  # No words for this language, or for this size.
-        return match[0]
+_WAYS_OF_A_READING = 8
 
 
 def read_lexicon(path: Path) -> Entries:
@@ -74,7 +42,7 @@ def read_lexicon(path: Path) -> Entries:
                 f"{path}:{number}",
                 f'"{word}" has no phones. Write them after the word, with spaces between.',
             )
-        pronunciations.append((_fold(re.sub(r"(?<=.)\(\d+\)$", "", word)), phones))
+        pronunciations.append((fold(re.sub(r"(?<=.)\(\d+\)$", "", word)), phones))
     problems.raise_if_any()
 
     renamed = _arpabet_names([phone for _, phones in pronunciations for phone in phones])
@@ -103,16 +71,27 @@ class Lexicon:
 
     def pronounce(self, word: str) -> list[tuple[str, ...]]:
         """One or more pronunciations, the usual one first. None of them is empty."""
-        word = _fold(word)
+        found = (
+            sum(parts, ())
+            for form in self._forms(word)
+            for parts in islice(product(*map(self._pronounce_word, form)), _WAYS_OF_A_READING)
+        )
+        return list(dict.fromkeys(found))
+
+    def knows(self, word: str) -> bool:
+        """False when `pronounce` has to guess, or to use letters as phones."""
+        return all(map(self._look_up, self._forms(word)[0]))
+
+    def _forms(self, word: str) -> list[list[str]]:
+        word = fold(word)
+        return [[word]] if self.entries.get(word) else spoken_forms(word, self.language)
+
+    def _pronounce_word(self, word: str) -> list[tuple[str, ...]]:
         if known := self._look_up(word):
             return known
         if self.language == "en":
             return [english.guess(word)]
         return [tuple(word.replace("'", "")) or ("'",)]
-
-    def knows(self, word: str) -> bool:
-        """False when `pronounce` has to guess, or to use letters as phones."""
-        return bool(self._look_up(_fold(word)))
 
     def _look_up(self, word: str) -> list[tuple[str, ...]]:
         if self.entries.get(word):

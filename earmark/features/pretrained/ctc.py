@@ -8,6 +8,7 @@ from torchaudio.functional import forced_align
 
 from earmark.phonetics.lexicon import Lexicon
 from earmark.phonetics.phones import canonical
+from earmark.phonetics.prompts import spoken_forms
 
 _BLANK, _GAP = 0, 1
 _GAP_SIGN = "|"
@@ -34,7 +35,8 @@ class Vocabulary:
 
     def spell(self, word: str) -> list[int]:
         """A sound that the model lacks is split up, and an accent that it lacks is dropped."""
-        symbols = self.lexicon.pronounce(word)[0] if self.has_phones else tuple(word)
+        said = "".join(spoken_forms(word, self.lexicon.language)[0])
+        symbols = self.lexicon.pronounce(word)[0] if self.has_phones else tuple(said)
         parts = [
             part
             for symbol in symbols
