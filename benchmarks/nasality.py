@@ -16,10 +16,9 @@ from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 
 from earmark.config.files import read_config
-from earmark.corpus.datadir import read_corpus
 from earmark.corpus.pcm import read_pcm, to_pcm
 from earmark.corpus.utterance import RATE, by_sitting
-from earmark.experiment.fits import Fit
+from earmark.experiment.fits import Design, Fit
 from earmark.systems import nasality
 from earmark.systems.base import Fitting
 from earmark.systems.dataset import Dataset, Source
@@ -79,15 +78,16 @@ def print_rises(system: nasality.Nasality, speakers: list[Dataset]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("corpus", type=Path, help="a corpus with text, as stage 0 prepared it")
+    parser.add_argument("corpus", type=Path, help="the data/clean of a corpus with text")
     parser.add_argument("config", type=Path)
     parser.add_argument("--fold", type=int, default=1)
     arguments = parser.parse_args()
 
     config = read_config(arguments.config)
-    train, test = Fit("nasality", arguments.fold).split(read_corpus(arguments.corpus), config.seed)
+    design = Design(config, arguments.corpus.parent, Path())
+    train, test = design.split(Fit("nasality", arguments.fold))
     system, source = nasality.Nasality("nasality", config), Source(config)
-    system.fit(Dataset(train, source), Fitting(config.seed, Path()))
+    system.fit(Dataset(train, source, design.targets[config.scale.name]), Fitting(config.seed, Path()))
     speakers = [Dataset(own, source) for own in by_sitting(test).values()]
     print(f"{len(speakers)} held-out speakers, {len(test)} utterances")
     print_frame_aucs(system, speakers)

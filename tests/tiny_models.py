@@ -75,7 +75,8 @@ def buzz(seconds, brightness=1.0, seed=0):
 def dataset(config, rows):
     """From (speaker, samples, text, rating) rows."""
     utterances = [
-        Utterance(f"u{n}", who, f"u{n}", who, len(pcm), text=text, ratings={"a": y} if y else {})
-        for n, (who, pcm, text, y) in enumerate(rows)
+        Utterance(f"u{n}", who, f"u{n}", who, len(pcm), text=text)
+        for n, (who, pcm, text, _) in enumerate(rows)
     ]
-    return Dataset(utterances, Source(config, lambda utterance: rows[int(utterance.id[1:])][1]))
+    source = Source(config, lambda utterance: rows[int(utterance.id[1:])][1])
+    return Dataset(utterances, source, {f"u{n}": row[3] for n, row in enumerate(rows) if row[3]})

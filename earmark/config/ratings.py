@@ -1,8 +1,8 @@
 """What is rated, and how a user's sheets are to be read."""
 
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, WrapSerializer, model_validator
 
 from earmark.config.base import Section, UserPath
 
@@ -21,8 +21,31 @@ class Scale(Section):
         return self
 
 
+def _listed(given: object) -> object:
+    return given if isinstance(given, list | tuple) else [Scale.model_validate(given)]
+
+
+def _alone_if_one(values: tuple[Any, ...], serialise: Any) -> Any:
+    return serialise(values)[0] if len(values) == 1 else serialise(values)
+
+
+ONE_OR_MORE = WrapSerializer(_alone_if_one)
+
+
 class Sheets(Section):
     """The top-level keys that stage 0 and `earmark evaluate` read ratings by."""
 
-    scale: Scale = Scale()
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    scales: Annotated[tuple[Scale, ...], BeforeValidator(_listed), ONE_OR_MORE] = Field(
+        default=(Scale(),), alias="scale", min_length=1
+    )
     ppd_costs: UserPath | None = None
+
+    @property
+    def scale(self) -> Scale:
+        """The first, which deals the folds. A system's config, from `on`, has no other."""
+        return self.scales[0]
+
+    def on(self, scale: Scale) -> Self:
+        return self.model_copy(update={"scales": (scale,)})

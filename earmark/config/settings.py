@@ -3,13 +3,20 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from earmark.config.audio import Align, Twins
 from earmark.config.base import Section, UserPath
 from earmark.config.language import Language
 from earmark.config.pretrained import Encoder, Fusion, Gop, Nasality
-from earmark.config.ratings import Sheets
+from earmark.config.ratings import ONE_OR_MORE, Sheets
 
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 Factor = Annotated[float, Field(ge=0.5, le=2)]
@@ -116,11 +123,19 @@ class Pack(Section):
     system: str | None = None
 
 
+def _words(given: Any) -> list[object]:
+    words = given if isinstance(given, list | tuple) else str(given).replace(",", " ").split()
+    return list({str(word): word for word in words}.values())
+
+
 class Config(Sheets):
     corpus: UserPath | None = None
     systems: Annotated[tuple[str, ...], Field(min_length=1)] = ("blstm_attention",)
     folds: Annotated[int, Field(ge=2)] | Literal["loso"] = 5
-    seed: NonNegativeInt = 0
+    seeds: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(_words), ONE_OR_MORE] = Field(
+        default=(0,), alias="seed", min_length=1
+    )
+    cache: UserPath | None = None  # of features, shared between experiments
     language: Language = "en"
     lexicon: UserPath | None = None
 
@@ -159,6 +174,11 @@ class Config(Sheets):
             if isinstance(shared, dict) and isinstance(own := given.get(name, {}), dict)
         }
 
+    @property
+    def seed(self) -> int:
+        """The first, which deals the folds and the copies. The others only repeat the training."""
+        return self.seeds[0]
+
     @classmethod
     def networks(cls) -> list[str]:
         fields = cls.model_fields.items()
@@ -167,6 +187,8 @@ class Config(Sheets):
     def settings(self, *keys: str) -> dict[str, Any]:
         """Values by dotted name, for stamps: those under the given keys, or else all."""
         flat = dict(_flatten(self.model_dump(mode="json")))
+        flat |= {"seed": self.seed, "seeds": list(self.seeds)}
+        flat["scales"] = [scale.name for scale in self.scales]
         return {
             name: value
             for name, value in flat.items()

@@ -6,6 +6,7 @@ from earmark.corpus import manifests
 from earmark.corpus.tables import read_table, write_speakers, write_table
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
+from earmark.ratings.table import RATINGS, Rating, Ratings
 
 
 def write_corpus(directory: Path, utterances: list[Utterance]) -> None:
@@ -38,3 +39,16 @@ def read_corpus(directory: Path) -> list[Utterance]:
         )
         for _, entry in manifests.read_jsonl(directory / manifests.SUPERVISIONS)
     ]
+
+
+def read_stored_ratings(directory: Path, first_scale: str) -> Ratings:
+    """Format 1 had no table. Its supervisions hold the ratings of one scale, without its name."""
+    if (directory / RATINGS).is_file():
+        return Ratings.read(directory / RATINGS)
+    return Ratings(
+        [
+            Rating(entry["id"], "utterance", first_scale, rater, value)
+            for _, entry in manifests.read_jsonl(directory / manifests.SUPERVISIONS)
+            for rater, value in entry["custom"]["earmark"].get("ratings", {}).items()
+        ]
+    )

@@ -11,8 +11,9 @@ from earmark.experiment.finished import Experiment
 from earmark.experiment.fits import MODEL, Fit
 from earmark.jobs.seeds import derive_seed
 from earmark.predict.intervals import Errors, Intervals, Margin, margins
+from earmark.systems.catalog import hears_whole_sittings
 from earmark.systems.dataset import ArkSource
-from earmark.systems.scorer import Scorer, hears_whole_sittings
+from earmark.systems.scorer import Scorer
 
 DRAWS = 200
 OWN_RATING = 0  # in place of a number of items: single recordings, against their own ratings

@@ -12,7 +12,7 @@ from earmark.evaluate.markdown import label
 from earmark.predict.intervals import NEGLIGIBLE, Intervals, Margin
 from earmark.predict.manifest import Manifest
 from earmark.predict.settings import hub_models
-from earmark.systems.scorer import parts_of
+from earmark.systems.catalog import parts_of
 from earmark.wording import count
 
 _LIMITS = """\

@@ -35,6 +35,8 @@ def configure(name: str, recipe: Path, default_corpus: str, *words: str) -> None
     caller = Path(os.environ.get("EARMARK_CALLER", "."))
     if "corpus" in given:
         given["corpus"] = _locate_corpus(caller / Path(given["corpus"]).expanduser())
+    if "cache" in given:
+        given["cache"] = portable(caller / Path(given["cache"]).expanduser())
     if "config" in given:
         given["config"] = _locate_config(Path(given["config"]).expanduser(), caller, recipe)
     run = _earlier_run(name)
@@ -96,7 +98,7 @@ def _resolve(recipe: Path, options: dict[str, str], corpus: str) -> Config:
         if not file.is_file():
             raise UserError(f"This --dir's config, {file}, is gone. Give --config again.")
         layers.add_file(file, file.parent)
-    for option in ("corpus", "folds", "seed"):
+    for option in ("corpus", "folds", "seed", "cache"):
         if option in options:
             layers.set((option,), options[option], f"--{option}")
     if "systems" in options:
@@ -113,6 +115,7 @@ def _check_systems(config: Config) -> None:
     for name in (*studies.speaker_count_systems, *filter(None, [config.pack.system])):
         spec_of(name)
     for name in config.systems:
+        spec_of(name)
         members_of(name, config)
     if not set(studies.copies_systems) <= set(config.networks()):
         raise UserError(f"studies.copies_systems may list only: {' '.join(config.networks())}.")

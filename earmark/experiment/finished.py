@@ -3,18 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from earmark.config import Config
-from earmark.corpus.datadir import read_corpus
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.evaluate.comparison import Column
 from earmark.evaluate.metrics import CORRELATIONS, METRICS
 from earmark.evaluate.sample import UNITS, Sample
-from earmark.experiment.fits import Fit, planned_fits, tested_folds
+from earmark.experiment.fits import Design, Fit
 from earmark.experiment.held_out import HeldOut
 from earmark.features.kinds import with_pinned_model
-from earmark.store.stamps import STAMP, Freshness
+from earmark.store.stamps import STAMP
 from earmark.systems.base import Fitting, System
 from earmark.systems.catalog import CATALOG, make_system
 from earmark.systems.dataset import Dataset, Source
@@ -23,22 +21,38 @@ YARDSTICKS = ("mean", "length")
 
 
 @dataclass
-class Experiment:
-    config: Config
-    data: Path
-    exp: Path
-
+class Experiment(Design):
     def __post_init__(self) -> None:
-        self.freshness = Freshness(self.config.settings())
         self.freshness.require(self.data / "clean" / STAMP, 0)
-        self.corpus = read_corpus(self.data / "clean")
-        self.fits = planned_fits(self.config, self.corpus)
         for fit in self.fits:
-            fit.require(self.config, self.freshness, self.data, self.exp)
+            self.require(fit)
 
     @cached_property
     def tested(self) -> list[Utterance]:
         return [u for u in self.corpus if u.fold != NEVER_TESTED]
+
+    def held_out_by_fold(self, scale: str, system: str, variant: str = "") -> dict[int, HeldOut]:
+        return self._held_out.get((scale, system, variant), {})
+
+    def pooled(self, scale: str, system: str, variant: str = "") -> HeldOut:
+        return HeldOut.pool(self.held_out_by_fold(scale, system, variant).values())
+
+    @cached_property
+    def _held_out(self) -> dict[tuple[str, str, str], dict[int, HeldOut]]:
+        folds: dict[tuple[str, str, str], dict[int, HeldOut]] = defaultdict(dict)
+        for fit in self.fits:
+            key = self.scale_of(fit).name, fit.system, fit.variant
+            folds[key][fit.fold] = HeldOut.read(fit.directory(self.exp))
+        return dict(folds)
+
+    @cached_property
+    def pinned_config(self) -> Config:
+        """The config, with each Hugging Face model named by the commit that stage 3 used."""
+        config = self.config
+        for kind in sorted({k for name in self.systems for k in CATALOG[name].features(config)}):
+            stamp = self.freshness.require(self.data / kind / STAMP, 3)
+            config = with_pinned_model(config, kind, stamp)
+        return config
 
     @cached_property
     def sample(self) -> Sample | None:
@@ -48,45 +62,25 @@ class Experiment:
 
     @cached_property
     def folds(self) -> dict[tuple[str, str], dict[int, HeldOut]]:
-        """By system and variant, then by fold."""
-        folds: dict[tuple[str, str], dict[int, HeldOut]] = defaultdict(dict)
-        for fit in self.fits:
-            folds[fit.system, fit.variant][fit.fold] = HeldOut.read(fit.directory(self.exp))
-        return dict(folds)
+        first = self.config.scale.name
+        return {key[1:]: each for key, each in self._held_out.items() if key[0] == first}
 
     @cached_property
     def held_out(self) -> dict[str, HeldOut]:
         """Each system's pooled predictions, after those of the yardsticks."""
-        rated = any(u.ratings for u in self.corpus)
+        rated = any(self.targets.values())
         pooled = {name: self.probe(make_system(name, self.config)) for name in YARDSTICKS if rated}
-        return pooled | {
-            system: HeldOut.pool(folds.values())
-            for (system, variant), folds in self.folds.items()
-            if not variant
-        }
-
-    @cached_property
-    def pinned_config(self) -> Config:
-        """The config, with each Hugging Face model named by the commit that stage 3 used."""
-        config = self.config
-        for kind in sorted({k for fit in self.fits for k in CATALOG[fit.system].features(config)}):
-            stamp = self.freshness.require(self.data / kind / STAMP, 3)
-            config = with_pinned_model(config, kind, stamp)
-        return config
+        return pooled | {name: self.pooled(self.config.scale.name, name) for name in self.systems}
 
     def probe(self, system: System) -> HeldOut:
         """Probes take no time to fit, so they are fitted here, under the same folds."""
         held_out, source = HeldOut(), Source(self.config)
-        for fold in tested_folds(self.corpus):
-            train, test = Fit(system.name, fold).split(self.corpus, self.config.seed)
-            system.fit(Dataset(train, source), Fitting(self.config.seed, self.exp))
+        for fold in self.tested_folds:
+            train, test = self.split(Fit(system.name, fold))
+            targets = self.targets[self.config.scale.name]
+            system.fit(Dataset(train, source, targets), Fitting(self.config.seed, self.exp))
             held_out.add(test, system.score(Dataset(test, source)))
         return held_out
-
-    @property
-    def systems(self) -> list[str]:
-        """Those that listen to the speech."""
-        return [name for name in self.held_out if name not in YARDSTICKS]
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -96,9 +90,9 @@ class Experiment:
             # Pooled over folds, the training mean correlates negatively by construction.
             metrics = ("mae", "rmse") if name == "mean" else tuple(METRICS)
             columns[name] = Column(held_out.scores, units, metrics)
-            if held_out.raw and name == "wagner_fischer":
-                in_ppd = self.config.scale.name == "PPD"
+            if held_out.raw and CATALOG[name].raw_title:
+                on_scale = self.config.scale.name == CATALOG[name].raw_scale
                 columns[f"{name}_raw"] = Column(
-                    held_out.raw, units, metrics if in_ppd else CORRELATIONS
+                    held_out.raw, units, metrics if on_scale else CORRELATIONS
                 )
         return columns

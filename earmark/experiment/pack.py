@@ -26,7 +26,7 @@ from earmark.predict.settings import pack_settings
 from earmark.store.atomic import write_text
 from earmark.store.outputs import Output
 from earmark.store.stamps import STAMP, files_under
-from earmark.systems.scorer import parts_of
+from earmark.systems.catalog import parts_of
 from earmark.wording import count
 
 FOLDER = "model"
@@ -81,7 +81,7 @@ def begin(config: Config, data: Path, exp: Path) -> None:
     if choice.rivals:
         reason = f", whose held-out speaker RMSE is the lowest ({choice.rmse(choice.name):.3f})"
     print(f"Refitting {choice.name}{reason}")
-    Queue(exp, "pack").open(config, data, [Fit(choice.name, REFIT)])
+    Queue(exp, "pack").open(choice.experiment, [Fit(choice.name, REFIT)])
 
 
 def end(config: Config, data: Path, exp: Path) -> None:
@@ -95,7 +95,7 @@ def end(config: Config, data: Path, exp: Path) -> None:
     for part, refit in refits.items():
         shutil.copyfile(refit / MODEL, folder / weights_name(part))
     stored, bundled = pack_settings(name, experiment.pinned_config, folder)
-    training, _ = Fit(name, REFIT).split(experiment.corpus, config.seed)
+    training, _ = experiment.split(Fit(name, REFIT))
     manifest = Manifest(
         earmark=__version__,
         system=name,

@@ -1,95 +1,74 @@
-"""Stage 4's list of jobs. It outlives an interruption, so that finished fits are not run again."""
+"""The list of jobs of stage 4 or 7. A fit whose inputs have not changed is not in it."""
 
 import json
-from dataclasses import asdict
+from collections import defaultdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from earmark.config import Config
-from earmark.corpus.datadir import read_corpus
-from earmark.errors import UserError
-from earmark.experiment.fits import Fit, in_phases, planned_fits
+from earmark.experiment.fits import Design, Fit
 from earmark.store.atomic import write_json
 from earmark.store.outputs import Output
-from earmark.store.stamps import STAMP, Freshness
-from earmark.systems.catalog import feature_kinds
+from earmark.store.stamps import STAMP
 from earmark.wording import count
 
 
 class Queue:
     def __init__(self, exp: Path, name: str) -> None:
-        self.exp = exp
         self.path = exp / f".{name}.queue.json"
 
-    def open(self, config: Config, data: Path, fits: list[Fit]) -> None:
-        """A stage that is asked for runs: of earlier results, only an interrupted run's stand."""
-        freshness = Freshness(config.settings())
-        phases = in_phases(fits, config)
+    def open(self, design: Design, fits: list[Fit]) -> None:
+        phases = design.in_phases(fits)
         for fit in phases[0]:
-            fit.stamp(config, freshness, data, self.exp)  # refuses stale inputs before any loss
-        interrupted = self.read()["started"] if self.path.exists() else []
-        everything = [fit for phase in phases for fit in phase]
-        for fit in everything:
-            if fit.label() not in interrupted:
-                Output(fit.directory(self.exp)).remove()
-        started = [fit.label() for fit in everything]
-        write_json(
-            self.path, {"started": started, "phases": [list(map(asdict, p)) for p in phases]}
-        )
+            design.stamp(fit)  # refuses stale inputs before any loss
+        write_json(self.path, {"phases": [list(map(asdict, p)) for p in phases], "reused": 0})
 
-    def start_phase(self, config: Config, data: Path, phase: int) -> int:
+    def start_phase(self, design: Design, phase: int) -> int:
         """Get the phase's drafts ready, and return how many jobs it needs."""
-        queue, freshness = self.read(), Freshness(config.settings())
-        queue["jobs"] = []
+        queue, jobs = self.read(), defaultdict(list)
         for fields in queue["phases"][phase - 1]:
             fit = Fit(**fields)
-            output = Output(fit.directory(self.exp))
-            stamp = fit.stamp(config, freshness, data, self.exp)
-            try:
-                if freshness.require(output.stamp_path, stamp.stage).digest == stamp.digest:
-                    continue
-            except UserError:
-                pass
-            output.begin(stamp, resume=True)
-            queue["jobs"].append(fields)
-        write_json(self.path, queue)
-        return len(queue["jobs"])
+            output, stamp = Output(fit.directory(design.exp)), design.stamp(fit)
+            if output.reuse(stamp):
+                queue["reused"] += 1
+            else:
+                output.begin(stamp, resume=True)
+                jobs[replace(fit, scale="")].append(fields)  # its scales share much of their work
+        write_json(self.path, queue | {"jobs": list(jobs.values())})
+        return len(jobs)
 
-    def job(self, number: int) -> Fit:
-        return Fit(**self.read()["jobs"][number - 1])
+    def job(self, number: int) -> list[Fit]:
+        return [Fit(**fields) for fields in self.read()["jobs"][number - 1]]
 
-    def read(self) -> dict[str, list]:
+    def read(self) -> dict:
         return json.loads(self.path.read_bytes())
 
 
-def print_feature_kinds(config: Config) -> None:
-    """What stage 3 must make for this run's systems."""
-    print(*feature_kinds(config))
-
-
 def open_training(config: Config, data: Path, exp: Path) -> None:
-    Freshness(config.settings()).require(data / "clean" / STAMP, 0)
-    fits = planned_fits(config, read_corpus(data / "clean"))
-    systems = {fit.system for fit in fits}
-    if skipped := [name for name in config.systems if name not in systems]:
+    design = Design(config, data, exp)
+    design.freshness.require(data / "clean" / STAMP, 0)
+    if skipped := [name for name in config.systems if name not in design.systems]:
         print(f"The corpus has no ratings, so these are left out: {' '.join(skipped)}")
-    Queue(exp, "train").open(config, data, fits)
+    Queue(exp, "train").open(design, design.fits)
 
     # Nothing that came from the old models may pass for a result of the new ones.
-    wanted = {fit.directory(exp) for phase in in_phases(fits, config) for fit in phase}
-    for system in systems:
+    wanted = {fit.directory(exp) for phase in design.in_phases(design.fits) for fit in phase}
+    for system in design.systems:
         Output(exp / system).remove()
-        for stamp in list((exp / system).glob(f"fold*/{STAMP}")):
-            if stamp.parent not in wanted:
-                Output(stamp.parent).remove()
+        for pattern in (f"fold*/{STAMP}", f"scale_*/fold*/{STAMP}"):
+            for stamp in list((exp / system).glob(pattern)):
+                if stamp.parent not in wanted:
+                    Output(stamp.parent).remove()
 
 
 def start_phase(config: Config, name: str, phase: int, data: Path, exp: Path) -> None:
     """Print how many jobs to run."""
-    print(Queue(exp, name).start_phase(config, data, phase))
+    print(Queue(exp, name).start_phase(Design(config, data, exp), phase))
 
 
 def close(name: str, exp: Path) -> None:
     queue = Queue(exp, name)
-    models = len(queue.read()["started"])
+    state = queue.read()
     queue.path.unlink()
-    print(f"{exp}: {count(models, 'fit')} finished")
+    reused = f", of which {state['reused']:,} needed no new training" if state["reused"] else ""
+    print(f"{exp}: {count(sum(map(len, state['phases'])), 'fit')} finished{reused}")

@@ -20,7 +20,7 @@ def speaker_counts(experiment: Experiment, sample: Sample) -> dict[str, Any]:
             units = experiment.columns[system].units
             column = Column(HeldOut.pool(folds.values()).scores, units, _METRICS)
             curves.setdefault(system, {})[variant.removeprefix("speakers")] = column
-    training = (fit.split(experiment.corpus, 0)[0] for fit in experiment.fits if not fit.variant)
+    training = (experiment.split(fit)[0] for fit in experiment.fits if not fit.variant)
     most = fmean(len(speaker_scores(utterances)) for utterances in training) if curves else 0
     for system, columns in curves.items():
         whole = experiment.columns[system]

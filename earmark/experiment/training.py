@@ -1,73 +1,87 @@
 """One job of stage 4 or 7: fit a system on a fold's training speakers, and score the rest."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import save_file
 
 from earmark.augment.noise import add_noise, noise_files, recorded_bank
 from earmark.config import Config
-from earmark.corpus.datadir import read_corpus
 from earmark.corpus.items import item_kinds
 from earmark.corpus.pcm import read_pcm, to_pcm
-from earmark.corpus.utterance import Utterance, speaker_scores
-from earmark.experiment.fits import MODEL
+from earmark.corpus.utterance import Utterance
+from earmark.experiment.fits import MODEL, Design, Fit
 from earmark.experiment.held_out import HeldOut
 from earmark.experiment.queue import Queue
 from earmark.jobs.progress import Progress
 from earmark.jobs.seeds import derive_seed
 from earmark.ratings.folds import stratified_folds
 from earmark.store.outputs import Output
-from earmark.systems.base import Fitting, System
-from earmark.systems.catalog import make_system, members_of, spec_of
+from earmark.systems.base import Fitting, Predictions, State
+from earmark.systems.catalog import hears_whole_sittings, make_system
 from earmark.systems.dataset import ArkSource, Dataset, Source
+from earmark.systems.scorer import Scorer
+
+Report = Callable[[float, str], None]
 
 
 def run_job(config: Config, name: str, job: int, data: Path, exp: Path) -> None:
-    fit = Queue(exp, name).job(job)
-    output, source = Output(fit.directory(exp)), ArkSource(config, data)
+    design, source, memo = Design(config, data, exp), ArkSource(config, data), dict[Hashable, Any]()
+    fits = Queue(exp, name).job(job)
+    progress = Progress(replace(fits[0], scale="").label())
+    for done, fit in enumerate(fits):
+        output = Output(fit.directory(exp))
+        (scratch := output.draft / ".scratch").mkdir(exist_ok=True)
+        seed = derive_seed(config.seed if fit.seed is None else fit.seed, fit.system, fit.fold)
+        fitting = Fitting(seed, scratch, _share(progress, done, len(fits)), memo)
+        _run_fit(design, fit, source, fitting).write(output.draft)
+        output.commit()
+    progress(1.0, "done")
+
+
+def _run_fit(design: Design, fit: Fit, source: Source, fitting: Fitting) -> HeldOut:
+    config = design.config.on(design.scale_of(fit))
     if not fit.copies:
         original_only = getattr(config, fit.system).model_copy(update={"versions": "original"})
         config = config.model_copy(update={fit.system: original_only})
-
-    def members(inner: bool) -> dict[str, dict[str, float]]:
-        fits = [replace(fit, system=each, inner=inner) for each in members_of(fit.system, config)]
-        return {each.system: HeldOut.read(each.directory(exp)).scores for each in fits}
-
-    training, testing = fit.split(read_corpus(data / "clean"), config.seed)
-    train, test = Dataset(training, source, members(True)), Dataset(testing, source, members(False))
-    scratch = output.draft / ".scratch"
-    scratch.mkdir(exist_ok=True)
-    fitting = Fitting(
-        derive_seed(config.seed, fit.system, fit.fold), scratch, Progress(fit.label())
-    )
-
+    training, testing = design.split(fit)
+    targets = design.targets[config.scale.name]
+    members = {
+        each.system: HeldOut.read(each.directory(design.exp)).scores
+        for each in fit.prerequisites(config)
+        if each.inner
+    }
+    ratings = {u.id: targets[u.id] for u in training if u.id in targets}
+    train = Dataset(training, source, ratings, members)
     if fit.inner:
-        held_out = _cross_validate(fit.system, config, train, fitting)
-    else:
-        system = make_system(fit.system, config)
-        system.fit(train, fitting)
-        save_file(
-            {k: np.ascontiguousarray(v) for k, v in system.state.items()}, output.draft / MODEL
-        )
-        held_out = HeldOut(remark=system.remark, calibrated=system.is_calibrated)
-        if testing:
-            held_out.add(testing, system.score(test))
-        by_utterance = spec_of(fit.system).unit == "utterance"
-        if testing and by_utterance and not fit.variant and item_kinds(training, config.language):
-            held_out.training = _by_id(training, system.score(train).scores)
-        if fit.hears_test_noise(config):
-            held_out.noisy = _by_id(testing, system.score(_with_noise(config, test)).scores)
-    held_out.write(output.draft)
-    output.commit()
-    fitting.progress(1.0, "done")
+        return _cross_validate(fit.system, config, train, fitting)
+
+    system = make_system(fit.system, config)
+    system.fit(train, fitting)
+    state = {name: np.ascontiguousarray(array) for name, array in system.state.items()}
+    save_file(state, Output(fit.directory(design.exp)).draft / MODEL)
+    held_out = HeldOut(remark=system.remark, calibrated=system.is_calibrated)
+    if not testing:
+        return held_out
+
+    def state_of(part: str) -> State:
+        return state if part == fit.system else design.state(replace(fit, system=part))
+
+    scorer = Scorer(fit.system, config, state_of)
+    held_out.add(testing, scorer.score(testing, source))
+    by_utterance = not hears_whole_sittings(fit.system, config)
+    if by_utterance and not fit.variant and item_kinds(training, config.language):
+        held_out.training = _by_id(training, scorer.score(training, source).scores)
+    if fit.hears_test_noise(config):
+        held_out.noisy = _by_id(testing, scorer.score(testing, _with_noise(config)).scores)
+    return held_out
 
 
-def load_system(name: str, config: Config, model: Path) -> System:
-    system = make_system(name, config)
-    system.state = load_file(model)
-    return system
+def _share(progress: Report, done: int, parts: int) -> Report:
+    return lambda fraction, note: progress((done + fraction) / parts, note)
 
 
 def _by_id(utterances: list[Utterance], scores: np.ndarray) -> dict[str, float]:
@@ -76,26 +90,28 @@ def _by_id(utterances: list[Utterance], scores: np.ndarray) -> dict[str, float]:
 
 def _cross_validate(name: str, config: Config, train: Dataset, fitting: Fitting) -> HeldOut:
     """Predictions for training speakers, each from a model that heard neither them nor the test."""
-    scores = speaker_scores(train.utterances)
+    scores = train.speaker_scores
     folds = min(config.fusion.inner_folds, len(scores))
     fold_of = stratified_folds((u.speaker for u in train.utterances), scores, folds, config.seed)
+
+    def predict(fold: int) -> tuple[list[Utterance], Predictions]:
+        (scratch := fitting.scratch / str(fold)).mkdir(exist_ok=True)
+        progress = _share(fitting.progress, fold - 1, folds)
+        system = make_system(name, config)
+        system.fit(
+            train.where(lambda u: fold_of[u.speaker] != fold),
+            Fitting(derive_seed(fitting.seed, fold), scratch, progress),
+        )
+        left_out = train.where(lambda u: fold_of[u.speaker] == fold)
+        return left_out.utterances, system.score(left_out)
+
     held_out = HeldOut()
     for fold in range(1, folds + 1):
-        inside = {speaker for speaker in fold_of if fold_of[speaker] == fold}
-        (scratch := fitting.scratch / str(fold)).mkdir(exist_ok=True)
-
-        def progress(done: float, note: str, fold: int = fold) -> None:
-            fitting.progress((fold - 1 + done) / folds, note)
-
-        system = make_system(name, config)
-        rest = replace(train, utterances=[u for u in train.utterances if u.speaker not in inside])
-        system.fit(rest, Fitting(derive_seed(fitting.seed, fold), scratch, progress))
-        left_out = replace(train, utterances=[u for u in train.utterances if u.speaker in inside])
-        held_out.add(left_out.utterances, system.score(left_out))
+        held_out.add(*predict(fold))
     return held_out
 
 
-def _with_noise(config: Config, test: Dataset) -> Dataset:
+def _with_noise(config: Config) -> Source:
     assert config.studies.test_noise
     bank = recorded_bank(noise_files(config.studies.test_noise))
 
@@ -104,4 +120,4 @@ def _with_noise(config: Config, test: Dataset) -> Dataset:
         samples = read_pcm(utterance.audio).astype(np.float32)
         return to_pcm(add_noise(samples, bank, position, config.studies.test_snr_db))
 
-    return replace(test, source=Source(config, audio))
+    return Source(config, audio)

@@ -20,7 +20,6 @@ from earmark.features.kinds import (
     with_pinned_model,
 )
 from earmark.features.pretrained.names import pin
-from earmark.jobs.extras import add_extra
 from earmark.jobs.progress import Progress
 from earmark.jobs.shards import shard
 from earmark.store.outputs import Output, stamped
@@ -40,10 +39,8 @@ def begin(config: Config, kind: str, jobs: int, data: Path, out: Path) -> None:
         stamped((data, 2)),
         spec.sources(config),
     )
-    if spec.model and (name := spec.model(config)):
-        add_extra("pretrained")
-        if pinned := pin(name):
-            stamp.settings[PINNED_MODEL] = pinned
+    if spec.model and (name := spec.model(config)) and (pinned := pin(name)):
+        stamp.settings[PINNED_MODEL] = pinned
     output.begin(stamp)
     print(min(jobs, len(Plan.read(data).originals)), "pretrained" if spec.pretrained else "plain")
 

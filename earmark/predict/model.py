@@ -12,7 +12,6 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from earmark.corpus.utterance import RATE
 from earmark.errors import UserError
 from earmark.models.backend import without_kernels
 from earmark.phonetics.lexicon import words_of
@@ -23,9 +22,9 @@ from earmark.predict.results import FLAGS, RecordingScore, Scores, SpeakerScore
 from earmark.predict.settings import unpack_settings
 from earmark.predict.takes import BatchSource, Take, grouped, in_batches, read_takes
 from earmark.systems.base import State
-from earmark.systems.catalog import spec_of
+from earmark.systems.catalog import hears_whole_sittings, parts_of, spec_of
 from earmark.systems.dataset import Dataset
-from earmark.systems.scorer import Scorer, hears_whole_sittings, parts_of
+from earmark.systems.scorer import Scorer
 
 WITH_ATTENTION = ("blstm_attention", "blstm_hierarchical", "bigru_attention")
 _LONGEST_ATTENDED_S = 30  # a map grows with the square of the length
@@ -187,8 +186,7 @@ class Model:
         assert isinstance(system, NetworkSystem)
         data = Dataset([take.utterance], self._source)
         starts, weights = system.attention(data, take.utterance)
-        pcm = np.pad(take.pcm, (take.skipped, 0))  # so that times count from the recording's start
-        return Attention(result, pcm, starts + take.skipped / RATE, weights)
+        return Attention(result, take.pcm, starts, weights)
 
 
 def _counts(result: RecordingScore | None) -> bool:

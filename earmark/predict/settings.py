@@ -15,10 +15,9 @@ from earmark.features.kinds import kind_of
 from earmark.features.pretrained.names import is_pinned
 from earmark.predict.manifest import MANIFEST, Manifest, damaged
 from earmark.store.atomic import write_json
-from earmark.systems.catalog import spec_of
-from earmark.systems.scorer import parts_of
+from earmark.systems.catalog import parts_of, spec_of
 
-_ALWAYS = ("scale", "language", "seed", "mfcc", "fbank")
+_ALWAYS = ("scales", "language", "seeds", "front_end", "mfcc", "fbank")
 _MODEL_SETTINGS = ("encoder.model", "gop.model")  # a Hugging Face name, or a folder
 _PRETRAINED_FILE = re.compile(
     r"model[\w.-]*\.safetensors(\.index\.json)?|merges\.txt"

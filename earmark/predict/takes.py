@@ -12,7 +12,6 @@ from earmark.config import Config
 from earmark.corpus.decoding import cut_clips
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
-from earmark.features.speech import anchored
 from earmark.predict.inputs import Item
 from earmark.predict.screening import Usual, measure
 from earmark.systems.dataset import Source
@@ -27,7 +26,6 @@ class Take:
     item: Item
     utterance: Utterance
     pcm: np.ndarray
-    skipped: int  # samples before `pcm`
     flags: tuple[str, ...]
     fingerprint: bytes
 
@@ -43,10 +41,11 @@ class BatchSource(Source):
         self._pcm: dict[str, np.ndarray] = {take.utterance.id: take.pcm for take in takes}
         self._matrices: dict[tuple[str, str], np.ndarray] = {}
 
-    def matrix(self, kind: str, utterance: Utterance, version: int) -> np.ndarray:
-        if (key := (kind, utterance.id)) not in self._matrices:
-            self._matrices[key] = super().matrix(kind, utterance, version)
-        return self._matrices[key]
+    def matrices(self, kind: str, utterances: list[Utterance]) -> Iterator[np.ndarray]:
+        new = [u for u in utterances if (kind, u.id) not in self._matrices]
+        for utterance, matrix in zip(new, super().matrices(kind, new), strict=True):
+            self._matrices[kind, utterance.id] = matrix
+        return (self._matrices[kind, u.id] for u in utterances)
 
 
 def grouped(values: Iterable[Value], key: Callable[[Value], Hashable]) -> list[list[Value]]:
@@ -71,7 +70,7 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 errors.append(str(clip).removeprefix(f"{audio}: "))
                 continue
             fingerprint = hashlib.sha256(np.trim_zeros(clip[0]).tobytes()).digest()
-            pcm, skipped = anchored(clip[0])
+            pcm = clip[0]
             utterance = Utterance(
                 id=item.id,
                 speaker=item.speaker,
@@ -81,7 +80,7 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 text=item.text,
                 quality=clip[1],
             )
-            yield Take(item, utterance, pcm, skipped, tuple(usual.flags(traits)), fingerprint)
+            yield Take(item, utterance, pcm, tuple(usual.flags(traits)), fingerprint)
 
 
 def in_batches(takes: Iterable[Take]) -> Iterator[list[Take]]:

@@ -11,11 +11,12 @@ from earmark.config import Scale
 from earmark.corpus.ctm import Token
 from earmark.corpus.utterance import Utterance
 from earmark.experiment.finished import Experiment
-from earmark.experiment.fits import MODEL, Fit
+from earmark.experiment.fits import Fit
 from earmark.jobs.seeds import derive_seed
 from earmark.phonetics.phones import PHONE_CLASSES, phone_class
 from earmark.report.canvas import short
 from earmark.report.speakers import Speaker
+from earmark.systems.catalog import make_system
 from earmark.systems.dataset import Dataset, Source
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ class Attention:
             f"rated {speaker.rating:.2f} overall, predicted {speaker.scores[self.name]:.2f}",
             *([f"“{short(utterance.text, 38)}”"] if utterance.text else []),
         ]
-        pcm, phones = self._data.audio(utterance), self.phones.get(utterance.id, [])
+        pcm, phones = self._data.source.recorded(utterance), self.phones.get(utterance.id, [])
         return Attended(caption, pcm, phones, starts, weights * len(starts))
 
     def examples(self, speakers: list[Speaker]) -> list[Attended]:
@@ -105,10 +106,9 @@ class Attention:
         return [u for u in _usable(speaker) if u.id in self.phones]
 
     def _load(self, fold: int) -> "NetworkSystem":
-        from earmark.experiment.training import load_system  # slow to import
-
-        model = Fit(self.name, fold).directory(self.experiment.exp) / MODEL
-        return cast("NetworkSystem", load_system(self.name, self.experiment.config, model))
+        system = make_system(self.name, self.experiment.config)
+        system.state = self.experiment.state(Fit(self.name, fold))
+        return cast("NetworkSystem", system)
 
 
 def class_means(items: list[Attended]) -> np.ndarray:

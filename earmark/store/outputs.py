@@ -40,11 +40,23 @@ class Output:
         stamp.add_sources(sources)
         return stamp
 
+    def reuse(self, stamp: Stamp) -> bool:
+        """If the files in place are what this work would make, give them the new stamp."""
+        if not (stamp.work and self.stamp_path.exists()):
+            return False
+        old = Stamp.read(self.stamp_path)
+        if old.work != stamp.work or not old.complete or old.damage(self.directory):
+            return False
+        replace(stamp, files=old.files, notes=old.notes, complete=True).write(self.stamp_path)
+        self.discard()
+        return True
+
     def begin(self, stamp: Stamp, *, resume: bool = False) -> Path:
         """Start a draft. With `resume`, one left by the same work is kept."""
         if self._owns_folder and not self.stamp_path.exists():
             visible = [path for path in self.directory.glob("[!.]*") if path.is_file()]
             self._refuse_to_overwrite(visible[:1])
+        self._refuse_to_lose(stamp)
         if not (resume and self._draft_stamp.exists() and self.pending().digest == stamp.digest):
             self.discard()
             stamp.write(self._draft_stamp)
@@ -68,7 +80,7 @@ class Output:
             if not any(part.startswith(".") for part in path.parts)
             and path != Path(self.stamp_path.name)
         ]
-        ours = Stamp.read(self.stamp_path).files if self.stamp_path.exists() else {}
+        ours = self._ours()
         self._refuse_to_overwrite(self.directory / name for name in names if name not in ours)
 
         # Until the last line the stamp says "unfinished", and lists all that may be in place.
@@ -89,6 +101,20 @@ class Output:
             self.stamp_path.unlink()
             with suppress(OSError):  # it holds files that are not ours
                 self.directory.rmdir()
+
+    def _ours(self) -> dict[str, str]:
+        return Stamp.read(self.stamp_path).files if self.stamp_path.exists() else {}
+
+    def _refuse_to_lose(self, stamp: Stamp) -> None:
+        """The new files replace all of the old, so none of the old may be among the user's."""
+        ours, folder = self._ours(), self.directory.resolve()
+        for name in stamp.sources if ours else ():
+            source = Path(name).expanduser().resolve()
+            if source.is_relative_to(folder) and str(source.relative_to(folder)) in ours:
+                raise UserError(
+                    f"{name} is an input of this run, but {self.directory} is about to be written"
+                    " again, which would lose it. Choose another --dir."
+                )
 
     def _delete(self, names: Iterable[str]) -> None:
         inside = [name for name in names if ".." not in Path(name).parts and name[0] != "/"]

@@ -16,7 +16,7 @@ from earmark.jobs.cores import available_cores
 from earmark.store.atomic import write_json
 from earmark.store.paths import portable
 
-FORMAT = 1
+FORMAT = 2
 STAMP = "stamp.json"
 
 
@@ -28,6 +28,7 @@ class Stamp:
     sources: dict[str, str] = field(default_factory=dict)  # the user's files: fingerprints
     files: dict[str, str] = field(default_factory=dict)  # what we wrote: fingerprints
     notes: dict[str, Any] = field(default_factory=dict)  # counts, for RESULTS.md
+    work: str = ""  # names all that its files depend on and no more, so that they can be reused
     complete: bool = False
     version: str = __version__
     format: int = FORMAT
@@ -38,8 +39,24 @@ class Stamp:
         # Nor does it matter where the corpus lies. Its files' order does: two may be swapped.
         sources = [(Path(name).name, _content(mark)) for name, mark in self.sources.items()]
         settings = {key: value for key, value in self.settings.items() if key != "corpus"}
-        made_from = [self.version, settings, self.inputs, sources]
-        return hashlib.sha256(json.dumps(made_from, sort_keys=True).encode()).hexdigest()
+        return digest_of(self.version, settings, self.inputs, sources, *filter(None, [self.work]))
+
+    def name_work(self, *facts: object) -> None:
+        """`facts` stand in for the inputs, most of whose content may not matter to this output."""
+        self.work = digest_of(self.settings, list(map(_content, self.sources.values())), *facts)
+
+    def contents(self, folder: str) -> str:
+        """Names the files that were written in `folder`."""
+        inside = (name for name in self.files if name.startswith(f"{folder}/"))
+        return digest_of({name: _content(self.files[name]) for name in inside})
+
+    def damage(self, directory: Path) -> str | None:
+        for name, fingerprint in self.files.items():
+            if not (directory / name).is_file():
+                return f"has lost {name}"
+            if not _unchanged(directory / name, fingerprint):
+                return f"has a {name} that changed after it was written"
+        return None
 
     def add_sources(self, paths: Iterable[Path | None]) -> None:
         files = [file for path in paths if path for file in files_under(path)]
@@ -59,6 +76,10 @@ class Stamp:
             raise UserError(
                 f"{path} is damaged, or is not earmark's. Move {path.parent} away and re-run."
             ) from None
+
+
+def digest_of(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
 def files_under(path: Path) -> list[Path]:
@@ -131,9 +152,4 @@ class Freshness:
             source = Path(name).expanduser()
             if source.is_file() and not _unchanged(source, fingerprint):
                 return f"was made before {name} changed"
-        for name, fingerprint in stamp.files.items():
-            if not (directory / name).is_file():
-                return f"has lost {name}"
-            if not _unchanged(directory / name, fingerprint):
-                return f"has a {name} that changed after it was written"
-        return None
+        return stamp.damage(directory)

@@ -2,10 +2,10 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from earmark.config import Config
 from earmark.systems.dataset import Dataset
 
 State = dict[str, np.ndarray]
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,13 @@ class Fitting:
     seed: int  # from (seed, system, fold)
     scratch: Path  # a folder that outlives an interruption, for checkpoints
     progress: Callable[[float, str], None] = lambda fraction, note: None
+    memo: dict[Hashable, Any] = field(default_factory=dict)  # one for all the scales of a job
+
+    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Work that ignores the ratings is done for one scale, and serves the others."""
+        if key not in self.memo:
+            self.memo[key] = make()
+        return self.memo[key]
 
 
 @dataclass

@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Literal
 
-from earmark.config import Config
+from earmark.config import Config, Training
 from earmark.errors import UserError
 from earmark.features.kinds import gop_kinds
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 HMM_SETTINGS = ("hmm", "language", "lexicon")
 
+Unit = Literal["utterance", "speaker"]
+Attention = Literal["frames", "pairs"]  # a weight for each frame, or for each pair of them
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -23,7 +26,15 @@ class Spec:
     settings: tuple[str, ...]  # the config keys that change its fit
     features: Callable[[Config], list[str]] = lambda config: []  # kinds that stage 3 must make
     sources: Callable[[Config], list[Path | None]] = lambda config: []  # the user's files it reads
-    unit: Literal["utterance", "speaker"] = "utterance"
+    unit: Unit = "utterance"
+    title: str = ""  # in tables, if not its name
+    model: Callable[[Config], str | None] = lambda config: None  # its pretrained model
+    network: Callable[[Config], Training | None] = lambda config: None  # what it trains by epochs
+    attention: Attention | None = None
+    raw_title: str = ""  # if its scores before calibration deserve a row of their own
+    raw_scale: str = ""  # the scale whose units those scores have
+    raw_is_goodness: bool = False  # before calibration, a higher score is better speech
+    unpackable: Callable[[Config], str] = lambda config: ""  # why it cannot score new speech
     needs_ratings: bool = True
     needs_text: bool = False
     cheap: bool = False  # to refit, and so a default member of a stack
@@ -31,29 +42,33 @@ class Spec:
     probe: bool = False  # a yardstick or confound: fitted in stage 5, and never packed
 
 
-def _network(name: str, unit: Literal["utterance", "speaker"] = "utterance") -> Spec:
+def _network(name: str, unit: Unit = "utterance", attention: Attention | None = None) -> Spec:
     return Spec(
         "earmark.systems.neural:NetworkSystem",
         settings=(name,),
         features=lambda config: [getattr(config, name).features],
         unit=unit,
+        network=lambda config: getattr(config, name),
+        attention=attention,
     )
 
 
 CATALOG = {
-    "mean": Spec("earmark.systems.probes:Mean", (), probe=True),
-    "length": Spec("earmark.systems.probes:Length", (), probe=True),
+    "mean": Spec("earmark.systems.probes:Mean", (), title="training mean", probe=True),
+    "length": Spec("earmark.systems.probes:Length", (), title="recording length", probe=True),
     "ffdnn": _network("ffdnn"),
     "blstm_framewise": _network("blstm_framewise"),
     "blstm_final": _network("blstm_final"),
     "blstm_mean": _network("blstm_mean"),
-    "blstm_attention": _network("blstm_attention"),
-    "blstm_hierarchical": _network("blstm_hierarchical", "speaker"),
-    "bigru_attention": _network("bigru_attention"),
+    "blstm_attention": _network("blstm_attention", attention="frames"),
+    "blstm_hierarchical": _network("blstm_hierarchical", "speaker", attention="frames"),
+    "bigru_attention": _network("bigru_attention", attention="pairs"),
     "wagner_fischer": Spec(
         "earmark.systems.wagner_fischer:WagnerFischer",
         settings=(*HMM_SETTINGS, "ppd_costs"),
         sources=lambda config: [config.lexicon, config.ppd_costs],
+        raw_title="raw distance",
+        raw_scale="PPD",
         needs_ratings=False,
         needs_text=True,
     ),
@@ -63,17 +78,24 @@ CATALOG = {
         features=lambda config: [] if config.xvector.embeddings else [config.xvector.features],
         sources=lambda config: resolve_name("earmark.systems.embeddings:embedding_files")(config),
         unit="speaker",
+        network=lambda config: None if config.xvector.embeddings else config.xvector,
+        unpackable=lambda config: (
+            "it reads the training corpus's own embeddings" if config.xvector.embeddings else ""
+        ),
     ),
     "encoder": Spec(
         "earmark.systems.encoder:Encoder",
         settings=("encoder",),
         features=lambda config: ["encoder"],
+        model=lambda config: config.encoder.model,
         cheap=True,
     ),
     "gop": Spec(
         "earmark.systems.gop:Gop",
         settings=("gop", *HMM_SETTINGS),
         features=gop_kinds,
+        model=lambda config: config.gop.model,
+        raw_is_goodness=True,
         sources=lambda config: [config.lexicon],
         needs_ratings=False,
         needs_text=True,
@@ -105,7 +127,7 @@ def make_system(name: str, config: Config) -> "System":
 
 def members_of(name: str, config: Config) -> list[str]:
     """The systems that `name` stacks: those configured, else the run's cheap ones, else all."""
-    if not spec_of(name).stacked:
+    if not CATALOG[name].stacked:
         return []
     others = [each for each in config.systems if not spec_of(each).stacked]
     members = config.fusion.members or [each for each in others if spec_of(each).cheap] or others
@@ -115,7 +137,16 @@ def members_of(name: str, config: Config) -> list[str]:
     return sorted(members)
 
 
+def parts_of(name: str, config: Config) -> list[str]:
+    """Every system that runs when `name` scores, with `name` last."""
+    return [*members_of(name, config), name]
+
+
+def hears_whole_sittings(name: str, config: Config) -> bool:
+    """Whether a speaker's score is made afresh from all items, and is not the mean of theirs."""
+    return any(CATALOG[part].unit == "speaker" for part in parts_of(name, config))
+
+
 def feature_kinds(config: Config) -> list[str]:
-    """What stage 3 makes: the recipe's own kind, and any other that a system needs."""
-    needed = [kind for name in config.systems for kind in spec_of(name).features(config)]
-    return list(dict.fromkeys([config.train.features, *needed]))
+    """What stage 3 makes."""
+    return list(dict.fromkeys(k for name in config.systems for k in spec_of(name).features(config)))

@@ -1,6 +1,7 @@
 """What a system is given: some speakers' utterances, and their features on request."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -12,23 +13,37 @@ from earmark.corpus.pcm import read_pcm
 from earmark.corpus.tables import invert, read_table
 from earmark.corpus.utterance import Utterance
 from earmark.features.arks import FeatureTable
-from earmark.features.kinds import make_extractor
+from earmark.features.kinds import kind_of, make_extractor
+from earmark.features.speech import anchored
+from earmark.ratings.table import Targets, speaker_scores
 
 
 class Source:
     """Features straight from audio, as new speech needs. There are no copies."""
 
     def __init__(
-        self, config: Config, audio: Callable[[Utterance], np.ndarray] | None = None
+        self, config: Config, recorded: Callable[[Utterance], np.ndarray] | None = None
     ) -> None:
-        self.audio = audio or (lambda utterance: read_pcm(utterance.audio))
+        self.recorded = recorded or (lambda utterance: read_pcm(utterance.audio))
         self.extractor = cache(lambda kind: make_extractor(kind, config))
 
+    def audio(self, utterance: Utterance) -> np.ndarray:
+        return anchored(self.recorded(utterance))[0]
+
+    def matrices(self, kind: str, utterances: list[Utterance]) -> Iterator[np.ndarray]:
+        # A pretrained kind anchors its own frames, in stage 3 as well.
+        samples = self.recorded if kind_of(kind).pretrained else self.audio
+        return self.extractor(kind).extract_all((samples(u), u.text) for u in utterances)
+
     def matrix(self, kind: str, utterance: Utterance, version: int) -> np.ndarray:
-        return self.extractor(kind).extract(self.audio(utterance), utterance.text)
+        return next(self.matrices(kind, [utterance]))
 
     def lengths(self, kind: str, utterance: Utterance) -> list[int]:
         return [round(100 * utterance.duration)]
+
+    def as_new(self) -> "Source":
+        """The source that gives the very features which `earmark score` would compute."""
+        return self
 
 
 class ArkSource(Source):
@@ -39,13 +54,26 @@ class ArkSource(Source):
         self._table = cache(lambda kind: FeatureTable(data / kind))
         self._versions = cache(lambda kind: invert(read_table(data / kind / "utt2uniq")))
         self._frames = cache(lambda kind: read_table(data / kind / "utt2num_frames"))
+        self._as_new = False
+
+    def matrices(self, kind: str, utterances: list[Utterance]) -> Iterator[np.ndarray]:
+        # Spectral arks hold Kaldi's frames, which count from the first sample and are not anchored.
+        if self._as_new and not kind_of(kind).pretrained:
+            return super().matrices(kind, utterances)
+        return (self._table(kind)[u.id] for u in utterances)
 
     def matrix(self, kind: str, utterance: Utterance, version: int) -> np.ndarray:
-        key = self._keys(kind, utterance)[version] if version else utterance.id
-        return self._table(kind)[key]
+        if version:
+            return self._table(kind)[self._keys(kind, utterance)[version]]
+        return super().matrix(kind, utterance, 0)
 
     def lengths(self, kind: str, utterance: Utterance) -> list[int]:
         return [int(self._frames(kind)[key]) for key in self._keys(kind, utterance)]
+
+    def as_new(self) -> Source:
+        source = copy(self)
+        source._as_new = True
+        return source
 
     def _keys(self, kind: str, utterance: Utterance) -> list[str]:
         return self._versions(kind)[utterance.id].split(" ")  # sorted, so the original is first
@@ -55,6 +83,7 @@ class ArkSource(Source):
 class Dataset:
     utterances: list[Utterance]
     source: Source
+    ratings: Targets = field(default_factory=dict)
     # For a stacked system: each member's predictions by utterance id, from models that never
     # heard that utterance's speaker or any test speaker.
     member_scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
@@ -63,24 +92,35 @@ class Dataset:
         """The finished matrix of the original, or with `version` from 1, of a copy."""
         return self.source.extractor(kind).finish(self.source.matrix(kind, utterance, version))
 
+    def all_features(self, kind: str) -> Iterator[np.ndarray]:
+        """Those of each original. A pretrained model works faster on many than on one."""
+        return map(self.source.extractor(kind).finish, self.source.matrices(kind, self.utterances))
+
     def lengths(self, kind: str, utterance: Utterance) -> list[int]:
         """Frames in each version before trimming, the original first."""
         return self.source.lengths(kind, utterance)
 
     def audio(self, utterance: Utterance) -> np.ndarray:
-        """16 kHz int16 samples."""
+        """16 kHz int16 samples, which start where a frame should."""
         return self.source.audio(utterance)
 
     @property
     def targets(self) -> np.ndarray:
-        return np.array([u.score for u in self.utterances], dtype=float)
+        return np.array([self.ratings.get(u.id, np.nan) for u in self.utterances])
+
+    @property
+    def speaker_scores(self) -> dict[str, float]:
+        return speaker_scores(self.utterances, self.ratings)
 
     def where(self, keep: Callable[[Utterance], object]) -> "Dataset":
-        return replace(self, utterances=list(filter(keep, self.utterances)))
+        kept = list(filter(keep, self.utterances))
+        ratings = {u.id: self.ratings[u.id] for u in kept if u.id in self.ratings}
+        return replace(self, utterances=kept, ratings=ratings)
 
     def rated(self) -> "Dataset":
-        return self.where(lambda utterance: utterance.ratings)
+        return self.where(lambda utterance: utterance.id in self.ratings)
 
     def blind(self) -> "Dataset":
-        """Without ratings or groups, so that no prediction can depend on them."""
-        return replace(self, utterances=[replace(u, ratings={}, group="") for u in self.utterances])
+        """As new speech would be: without ratings or groups, so that no score depends on them."""
+        utterances = [replace(u, group="") for u in self.utterances]
+        return Dataset(utterances, self.source.as_new(), {}, self.member_scores)

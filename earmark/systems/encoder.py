@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from earmark.corpus.utterance import Utterance, speaker_scores
+from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.features.pretrained.summary import Summary, goodness
 from earmark.jobs.seeds import derive_seed
 from earmark.ratings.folds import stratified_folds
+from earmark.ratings.table import Targets, speaker_scores
 from earmark.systems.base import Fitting, Predictions, State, System, nest, unnest
 from earmark.systems.dataset import Dataset
 from earmark.systems.kernel_ridge import fit_kernel_ridge, predict_kernel_ridge
@@ -22,14 +23,16 @@ class Encoder(System):
 
     def fit(self, train: Dataset, fitting: Fitting) -> None:
         examples = self._examples(train.rated(), fitting.seed)
-        self.state = nest("unprompted", _fit_head([(u, v[:1]) for u, v in examples], fitting.seed))
+        self.state = nest(
+            "unprompted", _fit_head([(u, v[:1]) for u, v in examples], train.ratings, fitting.seed)
+        )
         fitting.progress(0.5, "with prompts")
         prompted = [(u, views) for u, views in examples if len(views) > 1]
         if 2 * len(prompted) > len(examples):
-            self.state |= nest("prompted", _fit_head(prompted, fitting.seed))
+            self.state |= nest("prompted", _fit_head(prompted, train.ratings, fitting.seed))
 
     def predict(self, data: Dataset) -> Predictions:
-        views = [_views(data, utterance) for utterance in data.utterances]
+        views = list(map(_views, data.all_features("encoder")))
         prompted = np.array([self._reads_prompts and len(each) > 1 for each in views], bool)
         scores = np.empty(len(views))
         for head, chosen, used in (("prompted", prompted, 3), ("unprompted", ~prompted, 1)):
@@ -66,25 +69,28 @@ class Encoder(System):
             for version in range(len(rated.lengths("encoder", u)) if settings.copies else 1)
         ]
         versions.sort(key=lambda each: (each[1] > 0, derive_seed(seed, each[0].id, each[1])))
-        return [(u, _views(rated, u, version)) for u, version in versions[: settings.max_examples]]
+        return [
+            (u, _views(rated.features("encoder", u, version)))
+            for u, version in versions[: settings.max_examples]
+        ]
 
 
-def _views(data: Dataset, utterance: Utterance, version: int = 0) -> list[np.ndarray]:
-    summary = Summary.from_matrix(data.features("encoder", utterance, version))
+def _views(matrix: np.ndarray) -> list[np.ndarray]:
+    summary = Summary.from_matrix(matrix)
     if not len(summary.words):
         return [summary.sound]
     words = goodness(summary.words).mean(keepdims=True, dtype=np.float32)
     return [summary.sound, summary.prompt, words]
 
 
-def _fit_head(examples: list[Example], seed: int) -> State:
+def _fit_head(examples: list[Example], targets: Targets, seed: int) -> State:
     utterances = [utterance for utterance, _ in examples]
-    scores = speaker_scores(utterances)
+    scores = speaker_scores(utterances, targets)
     fold_of = stratified_folds(scores, scores, _PENALTY_FOLDS, seed)
     views = [np.stack(view) for view in zip(*(views for _, views in examples), strict=True)]
     return fit_kernel_ridge(
         views,
         SHARES[: len(views)],
-        np.array([u.score for u in utterances]),
+        np.array([targets[u.id] for u in utterances]),
         np.array([fold_of[u.speaker] for u in utterances]),
     )

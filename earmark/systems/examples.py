@@ -79,5 +79,5 @@ def spread(data: Dataset, groups: list[list[Utterance]], scores: np.ndarray) -> 
     return np.array([score_of[u.id] for u in data.utterances])
 
 
-def group_targets(groups: list[list[Utterance]]) -> np.ndarray:
-    return np.array([np.array([u.score for u in group], float).mean() for group in groups])
+def group_targets(data: Dataset, groups: list[list[Utterance]]) -> np.ndarray:
+    return np.array([np.mean([data.ratings[u.id] for u in group]) for group in groups])

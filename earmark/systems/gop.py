@@ -45,7 +45,7 @@ class Gop(HmmSystem):
 
     def _from_model(self, data: Dataset) -> Iterator[np.ndarray]:
         (kind,) = gop_kinds(self.config)
-        return (Summary.from_matrix(data.features(kind, u)).words for u in data.utterances)
+        return (Summary.from_matrix(matrix).words for matrix in data.all_features(kind))
 
     def _from_hmms(self, data: Dataset) -> Iterator[np.ndarray]:
         for heard, aligned in self.align(data):

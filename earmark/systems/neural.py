@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from earmark.config import Training
-from earmark.corpus.utterance import Utterance, by_sitting
+from earmark.corpus.utterance import RATE, Utterance, by_sitting
 from earmark.features.spectral import Spectral
+from earmark.features.speech import anchored
 from earmark.models.base import Network
 from earmark.models.networks import build_network
 from earmark.systems.base import Fitting, Predictions, System, nest, unnest
@@ -32,7 +33,7 @@ class NetworkSystem(System):
     def fit(self, train: Dataset, fitting: Fitting) -> None:
         train = train.rated()
         groups = self._groups(train)
-        targets = group_targets(groups)
+        targets = group_targets(train, groups)
         inputs = fit_normaliser(train.features(self.settings.features, u) for u in train.utterances)
         outputs = fit_normaliser([targets[:, None]])
         network = self._build(len(inputs["mean"]), fitting.seed)
@@ -57,10 +58,12 @@ class NetworkSystem(System):
     def attention(self, data: Dataset, utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:
         """When each frame that the network saw starts, in seconds, and its attention to them."""
         kind = self.settings.features
-        extractor, matrix = data.source.extractor(kind), data.source.matrix(kind, utterance, 0)
+        extractor = data.source.extractor(kind)
+        pcm, skipped = anchored(data.source.recorded(utterance))
+        matrix = extractor.extract(pcm)
         assert isinstance(extractor, Spectral)
         frames = normalise(extractor.finish(matrix), unnest("inputs", self.state))
-        starts = extractor.frame_starts(extractor.speech_frames(matrix)[0])
+        starts = extractor.frame_starts(extractor.speech_frames(matrix)[0]) + skipped / RATE
         return starts, inference.attention(self._network, frames)
 
     def _groups(self, data: Dataset) -> list[list[Utterance]]:

@@ -1,4 +1,4 @@
-"""A fitted system, together with the systems that it stacks."""
+"""The one scorer, for stage 4 and `earmark score`: a fitted system, with those that it stacks."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,18 +8,8 @@ import numpy as np
 from earmark.config import Config
 from earmark.corpus.utterance import Utterance
 from earmark.systems.base import Predictions, State
-from earmark.systems.catalog import make_system, members_of, spec_of
+from earmark.systems.catalog import make_system, parts_of
 from earmark.systems.dataset import Dataset, Source
-
-
-def parts_of(name: str, config: Config) -> list[str]:
-    """Every system that runs when `name` scores, with `name` last."""
-    return [*members_of(name, config), name]
-
-
-def hears_whole_sittings(name: str, config: Config) -> bool:
-    """Whether a speaker's score is made afresh from all items, and is not the mean of theirs."""
-    return any(spec_of(part).unit == "speaker" for part in parts_of(name, config))
 
 
 class Scorer:

@@ -9,7 +9,6 @@ import numpy as np
 from earmark.align.hmm import Aligned, Hmms
 from earmark.align.training import FrontEnd, Heard, train_hmms, training_sample
 from earmark.config import Scale
-from earmark.corpus.utterance import speaker_scores
 from earmark.errors import UserError
 from earmark.phonetics.lexicon import Lexicon, read_lexicon
 from earmark.systems.base import Fitting, System, as_array, fit_line, from_array, nest, unnest
@@ -21,7 +20,7 @@ _FEWEST_SPEAKERS = 3
 def typical_speakers(train: Dataset, scale: Scale) -> Dataset:
     """The controls; with too few, the best-rated third as well; with no ratings, everyone."""
     chosen = {u.speaker for u in train.utterances if u.is_control}
-    scores = speaker_scores(train.utterances)
+    scores = train.speaker_scores
     if len(chosen) < _FEWEST_SPEAKERS:
         ranked = sorted(scores, key=scores.__getitem__, reverse=scale.higher_is_better)
         chosen.update(ranked[: max(_FEWEST_SPEAKERS, len(ranked) // 3)])
@@ -53,10 +52,14 @@ class HmmSystem(System):
         entries = read_lexicon(self.config.lexicon) if self.config.lexicon else {}
         self.state["lexicon"] = as_array(entries)
         sample = training_sample(speech.utterances, self.config.hmm, fitting.seed)
-        heard = [each for u in sample if (each := self.front_end(speech.audio(u), u.text)).words]
-        if not heard:
-            raise UserError(f"{self.name} needs prompts to train its HMMs. Add a text column.")
-        hmms = train_hmms(heard, self.config.hmm, lambda done: fitting.progress(done / 2, "HMMs"))
+
+        def train() -> Hmms:
+            heard = [h for u in sample if (h := self.front_end(speech.audio(u), u.text)).words]
+            if not heard:
+                raise UserError(f"{self.name} needs prompts to train its HMMs. Add a text column.")
+            return train_hmms(heard, self.config.hmm, lambda f: fitting.progress(f / 2, "HMMs"))
+
+        hmms = fitting.shared(("hmms", *(u.id for u in sample)), train)
         self.state |= nest("hmms", hmms.to_arrays())
 
     @cached_property

@@ -45,7 +45,7 @@ class Xvector(System):
         if not self.config.xvector.embeddings:
             self._fit_tdnn(train, fitting)
         groups = list(by_sitting(train.rated().utterances).values())
-        vectors, targets = self._embed(train, groups), group_targets(groups)
+        vectors, targets = self._embed(train, groups), group_targets(train, groups)
         inputs, outputs = fit_normaliser([vectors]), fit_normaliser([targets[:, None]])
         head = build_network("shallow", vectors.shape[1], seed=fitting.seed)
         loop.fit(

@@ -9,6 +9,7 @@ from earmark.config import Config
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.pcm import write_pcm
 from earmark.corpus.utterance import Utterance
+from earmark.experiment.fits import Design
 from earmark.experiment.held_out import HeldOut
 from earmark.experiment.prepare import prepare
 from earmark.experiment.queue import Queue, open_training
@@ -46,7 +47,7 @@ def held_out(folder, model, ratings):
     extract.merge(1, data / "aug", data / "encoder")
     open_training(config, data, exp)
     for phase in (1, 2, 3):
-        for job in range(Queue(exp, "train").start_phase(config, data, phase)):
+        for job in range(Queue(exp, "train").start_phase(Design(config, data, exp), phase)):
             run_job(config, "train", job + 1, data, exp)
 
     utterances = read_corpus(data / "clean")
@@ -81,11 +82,13 @@ def test_weights_recover_a_blend_and_ignore_a_member_that_points_the_wrong_way()
     a, b = np.random.default_rng(0).uniform(0, 4, (2, 50))
     ratings = 0.75 * a + 0.25 * b
     utterances = [
-        Utterance(str(n), "s", "", "", 0, ratings={"r": y}) for n, y in enumerate(ratings)
+        Utterance(str(n), "s", "", "", 0) for n in range(len(ratings))
     ]
     members = {"encoder": a, "gop": b, "nasality": -ratings}
     scores = {name: {str(n): y for n, y in enumerate(each)} for name, each in members.items()}
-    data, system = Dataset(utterances, Source(config), scores), make_system("fusion", config)
+    targets = {str(n): y for n, y in enumerate(ratings)}
+    data = Dataset(utterances, Source(config), targets, scores)
+    system = make_system("fusion", config)
     system.fit(data, Fitting(0, None))
     assert system.state["weights"] == pytest.approx([0.75, 0.25, 0], abs=1e-6)
     assert system.score(data).scores == pytest.approx(ratings)

@@ -1,0 +1,85 @@
+"""The ratings table: who gave which value to what, apart from the speech itself."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Literal, NamedTuple, cast
+
+from earmark.corpus.utterance import Utterance
+from earmark.store.atomic import write_text
+
+RATINGS = "ratings.tsv"
+
+Level = Literal["sitting", "utterance", "word", "phone"]
+Targets = Mapping[str, float]  # by utterance id: the raters' mean on one scale. Unrated: absent.
+
+
+class Rating(NamedTuple):
+    """A word's id is its utterance's and its number, parted by a space. A phone's adds its own."""
+
+    id: str
+    level: Level
+    scale: str
+    rater: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Rows that differ only in their value are one rater's repeated passes."""
+
+    rows: list[Rating]
+
+    def by_rater(self, scale: str, speech: Iterable[Utterance]) -> dict[str, dict[str, float]]:
+        """For each rated utterance, each rater's mean: of its own ratings, or its sitting's."""
+        found = {
+            u.id: self._passes.get((scale, "utterance", u.id))
+            or self._passes.get((scale, "sitting", sitting_id(u)))
+            for u in speech
+        }
+        return {
+            id: {rater: fmean(values) for rater, values in passes.items()}
+            for id, passes in found.items()
+            if passes
+        }
+
+    def targets(self, scale: str, speech: Iterable[Utterance]) -> dict[str, float]:
+        return {id: fmean(given.values()) for id, given in self.by_rater(scale, speech).items()}
+
+    @cached_property
+    def _passes(self) -> dict[tuple[str, Level, str], dict[str, list[float]]]:
+        passes: dict[tuple[str, Level, str], dict[str, list[float]]] = defaultdict(dict)
+        for row in self.rows:
+            passes[row.scale, row.level, row.id].setdefault(row.rater, []).append(row.value)
+        return dict(passes)
+
+    def write(self, path: Path) -> None:
+        text = io.StringIO()
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+            [Rating._fields, *self.rows]
+        )
+        write_text(path, text.getvalue())
+
+    @staticmethod
+    def read(path: Path) -> "Ratings":
+        with path.open(encoding="utf-8", newline="") as file:
+            _, *rows = csv.reader(file, delimiter="\t")
+        return Ratings([Rating(i, cast(Level, at), s, r, float(v)) for i, at, s, r, v in rows])
+
+
+def sitting_id(utterance: Utterance) -> str:
+    return " ".join(utterance.sitting).rstrip()
+
+
+def speaker_scores(speech: Iterable[Utterance], targets: Targets) -> dict[str, float]:
+    """The mean target of each speaker who has one."""
+    scores = defaultdict(list)
+    for utterance in speech:
+        if utterance.id in targets:
+            scores[utterance.speaker].append(targets[utterance.id])
+    return {speaker: fmean(values) for speaker, values in scores.items()}
