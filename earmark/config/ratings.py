@@ -29,6 +29,10 @@ def _alone_if_one(values: tuple[Any, ...], serialise: Any) -> Any:
     return serialise(values)[0] if len(values) == 1 else serialise(values)
 
 
+def _one_or_more(given: object) -> object:
+    return given if isinstance(given, list | tuple) else [] if given is None else [given]
+
+
 ONE_OR_MORE = WrapSerializer(_alone_if_one)
 
 
@@ -40,6 +44,7 @@ class Sheets(Section):
     scales: Annotated[tuple[Scale, ...], BeforeValidator(_listed), ONE_OR_MORE] = Field(
         default=(Scale(),), alias="scale", min_length=1
     )
+    ratings: Annotated[tuple[UserPath, ...], BeforeValidator(_one_or_more)] = ()
     ppd_costs: UserPath | None = None
 
     @property

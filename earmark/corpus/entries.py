@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from earmark.corpus.audio import Pipe
+from earmark.corpus.audio import Audio
 from earmark.corpus.rows import Row
 from earmark.corpus.utterance import Sitting
 from earmark.errors import Problems, UserError
@@ -22,7 +22,7 @@ class Entry:
     """An utterance as the user listed it, before its audio is read."""
 
     row: Row
-    audio: Path | Pipe
+    audio: Audio
     start: float
     end: float | None
     channels: tuple[int, ...]  # to choose among; all of them if empty
@@ -68,16 +68,16 @@ def parse_number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
-def read_entries(rows: list[Row], problems: Problems) -> list[Entry]:
+def read_entries(rows: list[Row], problems: Problems, need_speakers: bool = True) -> list[Entry]:
     """The rows whose audio can be looked for. Faults go to `problems`."""
     times = [row.get(column) for row in rows for column in ("start", "end")]
     decimal_marks = _decimal_marks(times)
     entries = []
     seen: dict[str, Row] = {}
     for row in rows:
-        if not row.get("speaker"):
+        if need_speakers and not row.get("speaker"):
             problems.add(row.place_of("speaker"), "speaker is empty. Name one on every row.")
-        if row.get("split").casefold() not in ("", "train", "test"):
+        if need_speakers and row.get("split").casefold() not in ("", "train", "test"):
             problems.add(
                 row.place_of("split"), f'split is "{row.get("split")}". Use train or test.'
             )

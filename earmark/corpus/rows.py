@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from earmark.corpus.audio import Pipe
+from earmark.corpus.audio import Audio
+from earmark.ratings.table import Rating
 
 
 @dataclass
 class Row:
     place: str  # file and line
-    audio: Path | Pipe | None
+    audio: Audio | None
     cells: dict[str, str]
     recording: str = ""  # its id, where the format has one
     places: dict[str, str] = field(default_factory=dict)  # of cells that came from another file
@@ -29,6 +30,8 @@ class Row:
 class Listing:
     rows: list[Row]
     files: list[Path]  # those that describe the corpus, for the stamp
+    # Those that came as a table. An id is a row's `utt`, or its speaker and visit.
+    ratings: list[Rating] = field(default_factory=list)
 
 
 def column_name(header: str) -> str:
