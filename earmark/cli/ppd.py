@@ -1,4 +1,4 @@
-"""Score what listeners typed against a French target: perceived phonological deviation."""
+"""Score what listeners typed against a target: perceived phonological deviation."""
 
 import argparse
 import unicodedata
@@ -11,13 +11,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "heard", nargs="+", metavar="HEARD", help='what each listener typed; "" or "?" for nothing'
     )
     parser.add_argument("--costs", type=Path, metavar="FILE", help="replaces the built-in costs")
+    parser.add_argument("--language", default="fr", help="fr or en; default: %(default)s")
 
 
 def run(args: argparse.Namespace) -> None:
+    from earmark.config.language import language_code
     from earmark.phonetics.ppd import align_typed, load_costs
 
-    costs = load_costs(args.costs)
-    alignments = [align_typed(args.target, heard, costs) for heard in args.heard]
+    costs, language = load_costs(args.costs), language_code(args.language)
+    alignments = [align_typed(args.target, heard, costs, language) for heard in args.heard]
     for heard, alignment in zip(args.heard, alignments, strict=True):
         steps = alignment.steps
         print(f'"{heard}" for "{args.target}"')

@@ -6,21 +6,9 @@ e stands for e and ɛ, o for o and ɔ, ø for ø, œ and ə, and ɛ̃ for ɛ̃ a
 
 import re
 import unicodedata
-from dataclasses import dataclass
 
 from earmark.errors import UserError
-from earmark.phonetics.rules import Rules
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One way to say a group of letters. A rare one counts only where it matches the target."""
-
-    phones: tuple[str, ...]
-    rare: bool = False
-
-
-Choice = tuple[Reading, ...]  # the usual reading first
+from earmark.phonetics.rules import Choice, Rules, parse_choice
 
 _PLAIN = str.maketrans(
     dict(zip("àâäèêîôöùûÿæ", "aaaééioouuïé", strict=True)) | dict.fromkeys("'’‘ʼ`´", "")
@@ -38,7 +26,6 @@ _M = f"m(?!{_VOWEL}|[mnh])"  # any other m that closes a syllable: "faim", but "
 _OPEN_E = f"e(?=(?:ss|[cp]h|gn|[bcdfgkptv][lr]|(?!x){_CONSONANT}){_VOWEL})"  # mute in "samedi"
 _ILL = f"(?:ll(?:i{_SOUNDED})?|l{_END})"
 
-# Readings are parted by |. "-" is silence, and ? marks a rare reading.
 _RULES = {
     # Endings
     "^xx+$": "-",  # transcribers' mark for "not understood"
@@ -147,15 +134,7 @@ _IRREGULAR = dict(
     )
 )
 
-
-def _parse(readings: str) -> Choice:
-    return tuple(
-        Reading(tuple(reading.strip(" -?").split()), rare="?" in reading)
-        for reading in readings.split("|")
-    )
-
-
-_READER = Rules({pattern: _parse(readings) for pattern, readings in _RULES.items()})
+_READER = Rules({pattern: parse_choice(readings) for pattern, readings in _RULES.items()})
 # The e of "le" or "des" is its word's only vowel, so it cannot be mute.
 _ONLY_E = re.compile(f"^({_CONSONANT}*(?:[gq]u)?)e(?={_END})")
 _DOUBLED_VOWEL = re.compile(r"([aiuy])(?=\1)|o(?=o[imnou])")

@@ -1,7 +1,6 @@
 """From a word to its phones."""
 
 import re
-from itertools import islice, product
 from pathlib import Path
 
 from earmark.errors import Problems, UserError
@@ -12,8 +11,6 @@ from earmark.phonetics.prompts import words_of as words_of
 from earmark.store.text import read_text
 
 Entries = dict[str, list[tuple[str, ...]]]
-
-_WAYS_OF_A_READING = 8
 
 
 def read_lexicon(path: Path) -> Entries:
@@ -62,6 +59,20 @@ def _arpabet_names(labels: list[str]) -> dict[str, str]:
     return names if mostly and any(map(is_vowel, names.values())) else {}
 
 
+def joined(words: list[list[tuple[str, ...]]]) -> list[tuple[str, ...]]:
+    """A phrase's pronunciations from its words': the usual one, and each with one word varied.
+
+    To vary them all at once would give a long number thousands. A repeated word varies as one.
+    """
+    return list(
+        dict.fromkeys(
+            tuple(phone for word in words for phone in (way if word == varied else word[0]))
+            for varied in words or [[()]]
+            for way in varied
+        )
+    )
+
+
 class Lexicon:
     """Pronunciations from the user's entries, else built in ("en", "fr"), else from letters."""
 
@@ -71,12 +82,8 @@ class Lexicon:
 
     def pronounce(self, word: str) -> list[tuple[str, ...]]:
         """One or more pronunciations, the usual one first. None of them is empty."""
-        found = (
-            sum(parts, ())
-            for form in self._forms(word)
-            for parts in islice(product(*map(self._pronounce_word, form)), _WAYS_OF_A_READING)
-        )
-        return list(dict.fromkeys(found))
+        forms = (joined(list(map(self._pronounce_word, form))) for form in self._forms(word))
+        return list(dict.fromkeys(phones for form in forms for phones in form))
 
     def knows(self, word: str) -> bool:
         """False when `pronounce` has to guess, or to use letters as phones."""

@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earmark.errors import UserError
-from earmark.phonetics import french
+from earmark.phonetics import english, french
+from earmark.phonetics.annotations import without_annotations
 from earmark.phonetics.costs import DEFAULT_COSTS, Costs, read_costs
-from earmark.phonetics.french import Choice, Reading
+from earmark.phonetics.lexicon import Lexicon, joined
+from earmark.phonetics.phones import inventory
+from earmark.phonetics.rules import Choice, Reading
 
 
 class Step(NamedTuple):
@@ -37,8 +40,8 @@ def deviation(target: Sequence[str], heard: Sequence[str], costs: Costs) -> floa
     return align(target, heard, costs).score
 
 
-def typed_ppd(target_text: str, heard_text: str, costs: Costs) -> float:
-    return align_typed(target_text, heard_text, costs).score
+def typed_ppd(target_text: str, heard_text: str, costs: Costs, language: str = "fr") -> float:
+    return align_typed(target_text, heard_text, costs, language).score
 
 
 def align(target: Sequence[str], heard: Sequence[str], costs: Costs) -> Alignment:
@@ -47,17 +50,55 @@ def align(target: Sequence[str], heard: Sequence[str], costs: Costs) -> Alignmen
     return _nearest(target, [(Reading(tuple(heard)),)], costs)
 
 
-def align_typed(target_text: str, heard_text: str, costs: Costs) -> Alignment:
-    """Align the target's usual reading to whichever reading of the answer lies nearest."""
-    target = french.read(target_text)
-    if not target:
-        raise UserError(f'The target "{target_text}" has no sounds. Give the word as it is spelt.')
-    words = french.typed_words(heard_text)
-    # A space may part words ("pas tu") or only syllables ("ni an lo").
-    groupings = [words, ["".join(words)]] if len(words) > 1 else [words]
-    alignments = [_nearest(target, french.choices(grouping), costs) for grouping in groupings]
-    return min(alignments, key=lambda alignment: alignment.cost)
+def align_typed(target_text: str, heard_text: str, costs: Costs, language: str = "fr") -> Alignment:
+    """Align the target to whichever reading of the answer lies nearest.
 
+    A French target takes its usual reading, and an English one any that the dictionary gives.
+    """
+    if language not in _READERS:
+        raise UserError(
+            f'Typed answers can be read in English or French, but the language is "{language}".'
+            " Set `language` to en or fr, or work out the scores yourself and give them as ratings."
+        )
+    if missing := [phone for phone in inventory(language) if (phone, phone) not in costs.matrix]:
+        raise UserError(
+            f'The cost file lacks {" ".join(missing)}, which the language "{language}" has.'
+            " List them in it, or correct `language`."
+        )
+    targets, answers = _READERS[language](without_annotations(target_text)[0], heard_text)
+    if not all(targets):
+        raise UserError(f'The target "{target_text}" has no sounds. Give the word as it is spelt.')
+    alignments = [_nearest(target, answer, costs) for target in targets for answer in answers]
+    return min(alignments, key=lambda alignment: (alignment.score, alignment.cost))
+
+
+_Readings = tuple[list[tuple[str, ...]], list[list[Choice]]]  # the target's, and the answer's
+
+
+def _read_french(target: str, heard: str) -> _Readings:
+    return [french.read(target)], [french.choices(g) for g in _groupings(french.typed_words(heard))]
+
+
+def _read_english(target: str, heard: str) -> _Readings:
+    lexicon = Lexicon("en")
+
+    def choices(word: str) -> list[Choice]:
+        # "dont" is typed for "don't".
+        spellings = [word, f"{word[:-1]}'{word[-1:]}", f"{word[:-2]}'{word[-2:]}"]
+        known = next(filter(lexicon.knows, spellings), None)
+        return [tuple(map(Reading, lexicon.pronounce(known)))] if known else english.choices(word)
+
+    targets = joined([lexicon.pronounce(word) for word in english.typed_words(target)])
+    groupings = _groupings(english.typed_words(heard))
+    return targets, [[choice for word in words for choice in choices(word)] for words in groupings]
+
+
+def _groupings(words: list[str]) -> list[list[str]]:
+    """A space may part words ("pas tu") or only syllables ("ni an lo")."""
+    return [words, ["".join(words)]] if len(words) > 1 else [words]
+
+
+_READERS = {"en": _read_english, "fr": _read_french}
 
 # A cell of the Wagner-Fischer table: the cost so far, the last step, and the cell before it.
 _Cell = tuple[float, tuple[str | None, str | None, float] | None, "_Cell | None"]

@@ -1,9 +1,29 @@
 """Ordered letter-to-sound rules."""
 
 import re
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 Sounds = TypeVar("Sounds")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to say a group of letters. A rare one counts only where it matches the target."""
+
+    phones: tuple[str, ...]
+    rare: bool = False
+
+
+Choice = tuple[Reading, ...]  # the usual reading first
+
+
+def parse_choice(readings: str) -> Choice:
+    """Readings are parted by |. "-" is silence, and ? marks a rare reading."""
+    return tuple(
+        Reading(tuple(reading.strip(" -?").split()), rare="?" in reading)
+        for reading in readings.split("|")
+    )
 
 
 class Rules(Generic[Sounds]):
