@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from earmark.augment.copies import Copy, Renderer, draw_copies
 from earmark.config import Augment
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.pcm import read_pcm
+from earmark.corpus.tables import read_table
 from earmark.errors import UserError
 from earmark.store.atomic import write_text
 
@@ -35,6 +37,21 @@ class Plan:
     def audio(self, id: str) -> Path:
         return Path(os.path.normpath(self.directory.absolute() / self.originals[id].audio))
 
+    def samples(self, id: str) -> np.ndarray:
+        """An original's 16 kHz int16 samples."""
+        return read_pcm(self.audio(id))
+
+    def text(self, id: str) -> str:
+        return self._texts.get(id, "")
+
+    def sources(self) -> list[Path]:
+        """The user's files that are read, for the stamp. Our own have stamps of their own."""
+        return []
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        return read_table(self.directory / "text")
+
     def copies(self, id: str) -> list[Copy]:
         _, num_samples, words = self.originals[id]
         bank = str(self.directory.absolute() / NOISE_BANK) if self.settings.noise else ""
@@ -43,11 +60,11 @@ class Plan:
     def render(self, key: str) -> np.ndarray:
         """The samples of an original or a copy. A VTLP copy sounds as its original does."""
         if key in self.originals:
-            return read_pcm(self.audio(key))
+            return self.samples(key)
         for id in (key[:at] for at, letter in enumerate(key) if letter == "-"):
             for copy in self.copies(id) if id in self.originals else []:
                 if key == f"{id}-{copy.name}":
-                    return Renderer(read_pcm(self.audio(id)))(copy)
+                    return Renderer(self.samples(id))(copy)
         raise UserError(f"{self.directory} has no utterance or copy {key}. See its utt2spk.")
 
     def write(self, folder: Path) -> None:

@@ -15,8 +15,8 @@ from earmark.augment.plan import NOISE_BANK, Original, Plan
 from earmark.config import Config
 from earmark.corpus import manifests
 from earmark.corpus.ctm import Token, read_ctm
-from earmark.corpus.datadir import read_corpus
-from earmark.corpus.tables import write_speakers, write_table
+from earmark.corpus.datadir import SCORES, read_corpus
+from earmark.corpus.tables import read_table, write_speakers, write_table
 from earmark.corpus.utterance import RATE, Utterance
 from earmark.store.outputs import Output, stamped
 from earmark.store.stamps import Freshness
@@ -34,7 +34,7 @@ def augment(config: Config, data: Path, alignments: Path, out: Path) -> None:
     if noise:
         np.save(draft / NOISE_BANK, recorded_bank(noise))
 
-    utterances = read_corpus(data)
+    utterances, scores = read_corpus(data), read_table(data / SCORES)
     words = read_ctm(alignments / "words.ctm") if settings.enabled else {}
     originals = {
         u.id: Original(
@@ -61,7 +61,8 @@ def augment(config: Config, data: Path, alignments: Path, out: Path) -> None:
         for u in utterances:
             for copy in [Copy(""), *plan.copies(u.id)]:
                 key = f"{u.id}-{copy.name}" if copy.name else u.id
-                cut = _cut(key, u, copy, words.get(u.id, []), originals[u.id].words)
+                score = float(scores[u.id]) if u.id in scores else None
+                cut = _cut(key, u, score, copy, words.get(u.id, []), originals[u.id].words)
                 speakers[key] = u.speaker
                 rendered = "transforms" in cut["recording"]
                 tables["wav.scp"][key] = f"{render} {key} |" if rendered else u.audio
@@ -69,8 +70,8 @@ def augment(config: Config, data: Path, alignments: Path, out: Path) -> None:
                 tables["utt2dur"][key] = cut["duration"]
                 tables["utt2uniq"][key] = u.id
                 tables["utt2warp"][key] = copy.warp
-                if u.ratings:
-                    tables["utt2score"][key] = f"{u.score:.10g}"
+                if u.id in scores:
+                    tables[SCORES][key] = scores[u.id]
                 yield cut
 
     manifests.write_jsonl(draft / manifests.CUTS, cuts())
@@ -84,13 +85,18 @@ def augment(config: Config, data: Path, alignments: Path, out: Path) -> None:
 
 
 def _cut(
-    key: str, utterance: Utterance, copy: Copy, words: list[Token], word_edges: list[int]
+    key: str,
+    utterance: Utterance,
+    score: float | None,
+    copy: Copy,
+    words: list[Token],
+    word_edges: list[int],
 ) -> manifests.Manifest:
     num_samples = copy.num_samples(utterance.num_samples)
     recording = manifests.recording_manifest(key, utterance.audio, num_samples)
     if copy.noise or copy.factors:
         recording["transforms"] = [{"name": "EarmarkCopy", "kwargs": {"copy": vars(copy)}}]
-    supervision = manifests.supervision_manifest(key, utterance, num_samples)
+    supervision = manifests.supervision_manifest(key, utterance, num_samples, score)
     edges = [round(edge) for edge in copy.follow(word_edges)]
     supervision["alignment"] = {
         "word": [

@@ -1,5 +1,6 @@
 """The prepared corpus on disk: Kaldi tables beside lhotse manifests."""
 
+import re
 from pathlib import Path
 
 from earmark.corpus import manifests
@@ -8,20 +9,43 @@ from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.ratings.table import RATINGS, Rating, Ratings
 
+SCORES = "utt2score"
 
-def write_corpus(directory: Path, utterances: list[Utterance]) -> None:
+
+def write_corpus(
+    directory: Path, utterances: list[Utterance], ratings: Ratings | None = None
+) -> None:
+    if ratings is None:
+        scores = {SCORES: {u.id: u.score for u in utterances if u.score is not None}}
+    else:
+        scores = score_tables(ratings, utterances)
+        ratings.write(directory / RATINGS)
+    for name, table in scores.items():
+        write_table(directory / name, {id: f"{score:.10g}" for id, score in table.items()})
     write_table(directory / "wav.scp", {u.id: u.audio for u in utterances})
     write_speakers(directory, {u.id: u.speaker for u in utterances})
     write_table(directory / "text", {u.id: u.text for u in utterances})
     write_table(directory / "utt2dur", {u.id: u.duration for u in utterances})
-    write_table(directory / "utt2score", {u.id: f"{u.score:.10g}" for u in utterances if u.ratings})
     write_table(directory / "spk2fold", {u.speaker: u.fold for u in utterances})
     manifests.write_jsonl(
         directory / manifests.RECORDINGS,
         (manifests.recording_manifest(u.id, u.audio, u.num_samples) for u in utterances),
     )
-    supervisions = map(manifests.full_supervision, utterances)
+    supervisions = [manifests.full_supervision(u, scores[SCORES].get(u.id)) for u in utterances]
+    if ratings is not None:
+        for supervision in supervisions:
+            supervision["custom"]["earmark"].pop("ratings", None)
     manifests.write_jsonl(directory / manifests.SUPERVISIONS, supervisions)
+
+
+def score_tables(ratings: Ratings, utterances: list[Utterance]) -> dict[str, dict[str, float]]:
+    """The raters' means, by the name of their Kaldi table. utt2score has the first scale."""
+    scales = dict.fromkeys(r.scale for r in ratings.rows if r.level in ("sitting", "utterance"))
+    tables = {
+        f"{SCORES}_" + re.sub(r"\W", "_", scale): ratings.targets(scale, utterances)
+        for scale in scales
+    }
+    return {SCORES: next(iter(tables.values()), {})} | (tables if len(tables) > 1 else {})
 
 
 def read_corpus(directory: Path) -> list[Utterance]:

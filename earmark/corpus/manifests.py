@@ -56,7 +56,9 @@ def recording_manifest(id: str, audio: Path, num_samples: int) -> Manifest:
     }
 
 
-def supervision_manifest(id: str, utterance: Utterance, num_samples: int) -> Manifest:
+def supervision_manifest(
+    id: str, utterance: Utterance, num_samples: int, score: float | None
+) -> Manifest:
     return {
         "id": id,
         "recording_id": id,
@@ -65,13 +67,13 @@ def supervision_manifest(id: str, utterance: Utterance, num_samples: int) -> Man
         "channel": 0,
         "text": utterance.text,
         "speaker": utterance.speaker,
-        "custom": {"score": utterance.score} if utterance.ratings else {},
+        "custom": {} if score is None else {"score": score},
     }
 
 
-def full_supervision(utterance: Utterance) -> Manifest:
+def full_supervision(utterance: Utterance, score: float | None) -> Manifest:
     """With all that `utterance_from` needs."""
-    manifest = supervision_manifest(utterance.id, utterance, utterance.num_samples)
+    manifest = supervision_manifest(utterance.id, utterance, utterance.num_samples, score)
     fields = asdict(utterance)
     for held_elsewhere in ("id", "speaker", "text", "audio", "fold"):
         del fields[held_elsewhere]
@@ -80,7 +82,8 @@ def full_supervision(utterance: Utterance) -> Manifest:
 
 
 def utterance_from(supervision: Manifest, audio: Path, fold: int) -> Utterance:
-    fields = supervision["custom"]["earmark"]
+    stored = supervision["custom"]["earmark"]  # in format 1, with the ratings
+    fields = {key: stored[key] for key in stored.keys() & Utterance.__dataclass_fields__.keys()}
     return Utterance(
         id=supervision["id"],
         speaker=supervision["speaker"],
@@ -96,7 +99,7 @@ def supervision_cells(supervision: Manifest) -> dict[str, str]:
     custom = dict(supervision.get("custom") or {})
     fields = {key: supervision.get(key) for key in ("speaker", "text", "gender")}
     if ours := custom.pop("earmark", None):
-        custom = ours["metadata"] | {f"score_{k}": v for k, v in ours["ratings"].items()}
+        custom = ours["metadata"] | {f"score_{k}": v for k, v in ours.get("ratings", {}).items()}
         custom |= {key: ours[key] or None for key in ("group", "visit", "simulated")}
     if isinstance(custom.get("score"), list):
         custom |= {f"score_{i}": value for i, value in enumerate(custom.pop("score"), start=1)}
