@@ -2,18 +2,22 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Container
+from functools import cache
 from pathlib import Path
 
 from earmark.config import Align
 from earmark.corpus.ctm import Token, read_ctm
+from earmark.corpus.textgrids import Tier, read_textgrid
 from earmark.corpus.utterance import Utterance
 from earmark.errors import Problems, UserError
 from earmark.store.stamps import files_under
-from earmark.store.text import read_text
 
 OVERSHOOT_S = 0.05
 _NOT_WORDS = {"", "sil", "sp", "<sil>", "!sil", "<eps>", "<s>", "</s>", "<p:>", "_", "#"}
-_TIER_NAMES = {"words": "word|^mots?$|^ort", "phones": "phon|^mau$|segment"}
+_WORD_TIER = re.compile(r"word|\bmots?\b|^ort", re.IGNORECASE)
+_PHONE_TIER = re.compile(r"(?<![a-z])phon|(?-i:Phon)|^mau$|segment", re.IGNORECASE)
 
 Tiers = dict[str, list[Token]]
 
@@ -25,22 +29,22 @@ def read_given(
     if settings.words is None:
         return {}, {}
     if settings.words.is_dir() or settings.words.suffix.lower() == ".textgrid":
-        words, phones = _read_textgrids(settings.words)
+        files = _textgrids_by_name(settings.words)
+        keys = _keys(settings.words, utterances, files)
+        grids = [(u, files[keys[u.id]]) for u in utterances if u.id in keys]
+        words, phones = _read_textgrids(settings, grids, remarks)
     else:
-        words, phones = read_ctm(settings.words), {}
-    phones = read_ctm(settings.phones) if settings.phones else phones
+        ctm = read_ctm(settings.words)
+        keys = _keys(settings.words, utterances, ctm)
+        words, phones = {id: ctm[key] for id, key in keys.items()}, {}
+    if settings.phones:
+        ctm = read_ctm(settings.phones)
+        phones = {id: ctm.get(key, []) for id, key in keys.items()}
     words = {
-        key: [t for t in tier if t.label.lower() not in _NOT_WORDS] for key, tier in words.items()
+        id: [t for t in tier if t.label.lower() not in _NOT_WORDS] for id, tier in words.items()
     }
 
-    keys = {u.id: key for u in utterances if (key := _key(u, words))}
-    if not keys:
-        raise UserError(
-            f"{settings.words}: none of its ids is an utterance or a recording of this corpus."
-            f" Use ids such as {utterances[0].name}, or the recordings' file names."
-        )
-    _refuse_shared_names(settings.words, utterances, keys)
-    own = [(u, words[keys[u.id]]) for u in utterances if keys.get(u.id) in (u.id, u.name)]
+    own = [(u, words[u.id]) for u in utterances if keys.get(u.id) in (u.id, u.name)]
     from_recording = _timed_from_recording(settings, own)
     found: tuple[Tiers, Tiers] = {}, {}
     for u in utterances:
@@ -48,7 +52,7 @@ def read_given(
             continue
         whole_recording = keys[u.id] not in (u.id, u.name)
         for source, target in zip((words, phones), found, strict=True):
-            tokens = source.get(keys[u.id], [])
+            tokens = source.get(u.id, [])
             if whole_recording or from_recording:
                 tokens = [
                     t._replace(start=t.start - u.offset, end=t.end - u.offset) for t in tokens
@@ -60,13 +64,18 @@ def read_given(
     return found
 
 
-def _key(utterance: Utterance, tiers: Tiers) -> str | None:
-    in_folder = f"{utterance.speaker_name}/{utterance.recording}"
-    names = (utterance.id, utterance.name, in_folder, utterance.recording)
-    return next((name for name in names if name in tiers), None)
-
-
-def _refuse_shared_names(path: Path, utterances: list[Utterance], keys: dict[str, str]) -> None:
+def _keys(path: Path, utterances: list[Utterance], known: Container[str]) -> dict[str, str]:
+    """By utterance id, the name that the user's files give to it or to its recording."""
+    keys = {}
+    for u in utterances:
+        names = (u.id, u.name, f"{u.speaker_name}/{u.recording}", u.recording)
+        if key := next((name for name in names if name in known), None):
+            keys[u.id] = key
+    if not keys:
+        raise UserError(
+            f"{path}: none of its ids is an utterance or a recording of this corpus."
+            f" Use ids such as {utterances[0].name}, or the recordings' file names."
+        )
     starts: dict[tuple[str, float], Utterance] = {}
     for u in utterances:
         if u.id in keys and (other := starts.setdefault((keys[u.id], u.offset), u)) is not u:
@@ -74,6 +83,7 @@ def _refuse_shared_names(path: Path, utterances: list[Utterance], keys: dict[str
                 f"{path}: {keys[u.id]} could mean {other.name} or {u.name}, whose recordings have"
                 " one name. Use those ids, or give each speaker's TextGrids a folder."
             )
+    return keys
 
 
 def _timed_from_recording(settings: Align, tiers: list[tuple[Utterance, list[Token]]]) -> bool:
@@ -121,44 +131,98 @@ def _fitted(tokens: list[Token], utterance: Utterance, remarks: list[str]) -> li
     return fitted
 
 
-def _read_textgrids(folder: Path) -> tuple[Tiers, Tiers]:
-    tiers: dict[str, Tiers] = {"words": {}, "phones": {}}
-    problems = Problems()
-    for path in files_under(folder):
-        if path.suffix.lower() == ".textgrid" and not path.name.startswith("."):
-            try:
-                for level, tokens in read_textgrid(path).items():
-                    for key in (path.stem, f"{path.parent.name}/{path.stem}"):
-                        tiers[level][unicodedata.normalize("NFC", key)] = tokens
-            except UserError as error:
-                problems.messages.append(str(error))
-    problems.raise_if_any()
-    return tiers["words"], tiers["phones"]
-
-
-def read_textgrid(path: Path) -> Tiers:
-    """Its word and phone tiers. Several speakers' tiers of one level are merged."""
-    from praatio.utilities.textgrid_io import parseTextgridStr
-
-    text = read_text(path)
-    try:
-        grid = parseTextgridStr(text)
-        intervals = {
-            tier["name"]: [
-                Token(float(start), float(end), label.strip(), f"{path}: at {float(start):g} s")
-                for start, end, label in tier["entries"]
-            ]
-            for tier in grid["tiers"]
-            if tier["class"] == "IntervalTier"
-        }
-    except Exception as error:  # praatio's parser raises whatever the damage leads to
-        raise UserError(f"{path}: not a text TextGrid ({error}). Save it again in Praat.") from None
-    found = {
-        level: [
-            t for name, tier in intervals.items() if re.search(pattern, name.lower()) for t in tier
-        ]
-        for level, pattern in _TIER_NAMES.items()
-        if any(re.search(pattern, name.lower()) for name in intervals)
+def _textgrids_by_name(folder: Path) -> dict[str, Path]:
+    return {
+        unicodedata.normalize("NFC", name): path
+        for path in files_under(folder)
+        if path.suffix.lower() == ".textgrid" and not path.name.startswith(".")
+        for name in (path.stem, f"{path.parent.name}/{path.stem}")
     }
-    # Otherwise tiers are usually named for speakers, and hold words or whole sentences.
-    return found or {"words": [token for tier in intervals.values() for token in tier]}
+
+
+def _read_textgrids(
+    settings: Align, grids: list[tuple[Utterance, Path]], remarks: list[str]
+) -> tuple[Tiers, Tiers]:
+    """One tier of words and at most one of phones, by utterance id."""
+    read, problems = cache(read_textgrid), Problems()
+    for path in dict.fromkeys(path for _, path in grids):
+        try:
+            read(path)
+        except UserError as error:
+            problems.messages.append(str(error))
+    problems.raise_if_any()
+
+    found: tuple[Tiers, Tiers] = {}, {}
+    used: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+    for u, path in grids:
+        words = _word_tier(path, read(path), settings.word_tier, u.speaker_name)
+        phones = _phone_tier(path, read(path), settings.phone_tier, words) if words else None
+        for tier, target, names in zip((words, phones), found, used, strict=True):
+            target[u.id] = tier.tokens if tier else []
+            names.update([tier.name] if tier else [])
+    for level, names in zip(("word", "phone"), used, strict=True):
+        if names and not (level == "phone" and settings.phones):
+            listed = ", ".join(f'"{name}" ({count})' for name, count in names.most_common(3))
+            remarks.append(
+                f"{settings.words}: the utterances' {level}s are from the tier {listed}"
+                f"{', and others' * (len(names) > 3)}. align.{level}_tier chooses another."
+            )
+    if not used[0]:
+        remarks.append(f"{settings.words}: no tier of words was found. Set align.word_tier.")
+    return found
+
+
+def _word_tier(path: Path, tiers: list[Tier], chosen: str | None, speaker: str) -> Tier | None:
+    """Of several, the speaker's own, or else the plain one. Another's words would be wrong."""
+    if chosen:
+        return _chosen(path, tiers, chosen, "word_tier")
+    filled = [tier for tier in tiers if tier.tokens]
+    named = re.compile(rf"(?<![^\W_]){re.escape(speaker)}(?![^\W_])", re.IGNORECASE)
+    likely = [tier for tier in tiers if _WORD_TIER.search(tier.name)]
+    if not likely:  # tiers are then usually named for speakers, and hold words or whole sentences
+        has_phones = any(_PHONE_TIER.search(tier.name) for tier in tiers)
+        likely = [tier for tier in tiers if named.fullmatch(tier.name) or not has_phones]
+    own = [tier for tier in likely if named.search(tier.name)]
+    likely = [tier for tier in own or likely if tier in filled]
+    likely = [tier for tier in likely if not _whose(tier)] or likely
+    if len(likely) > 1:
+        raise UserError(
+            f"{path}: the words of {speaker} could be in {_listed(likely)}."
+            " Set align.word_tier to one name or number."
+        )
+    return likely[0] if likely else None
+
+
+def _phone_tier(path: Path, tiers: list[Tier], chosen: str | None, words: Tier) -> Tier | None:
+    """The first that goes with the words. Two transcriptions of one voice share their times."""
+    if chosen:
+        return _chosen(path, tiers, chosen, "phone_tier")
+    voices = {_whose(tier) for tier in tiers if _WORD_TIER.search(tier.name)} - {frozenset()}
+    likely = [
+        tier
+        for tier in tiers
+        if tier.tokens and tier is not words and _PHONE_TIER.search(tier.name)
+        if not _WORD_TIER.search(tier.name) and _whose(tier) not in voices - {_whose(words)}
+    ]
+    return min(likely, key=lambda tier: _whose(tier) != _whose(words), default=None)
+
+
+def _whose(tier: Tier) -> frozenset[str]:
+    """What its name says beside its level: "Ada - words" is Ada's."""
+    parts = re.findall(r"[^\W_]+", tier.name.lower())
+    return frozenset(p for p in parts if not (_WORD_TIER.match(p) or _PHONE_TIER.match(p)))
+
+
+def _chosen(path: Path, tiers: list[Tier], chosen: str, setting: str) -> Tier:
+    named = [tier for tier in tiers if tier.name.casefold() == chosen.strip().casefold()]
+    named = named or [tier for tier in tiers if str(tier.number) == chosen]
+    if len(named) != 1:
+        raise UserError(
+            f'{path}: align.{setting} is "{chosen}", which names {len(named)} of its interval'
+            f" tiers. Use the name or number of {_listed(tiers)}."
+        )
+    return named[0]
+
+
+def _listed(tiers: list[Tier]) -> str:
+    return " or ".join(f'tier {tier.number} "{tier.name}"' for tier in tiers)

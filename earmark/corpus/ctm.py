@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from earmark.errors import Problems
+from earmark.errors import UserError
 from earmark.store.atomic import write_text
 from earmark.store.text import read_text
+
+_FORM = "`id channel start duration token`, in seconds"
 
 
 class Token(NamedTuple):
@@ -19,7 +21,7 @@ class Token(NamedTuple):
 
 
 def read_ctm(path: Path) -> dict[str, list[Token]]:
-    tokens, problems = defaultdict(list), Problems()
+    tokens, misfits = defaultdict(list), []
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not (fields := line.split()) or line.startswith(";;"):
             continue
@@ -28,13 +30,19 @@ def read_ctm(path: Path) -> dict[str, list[Token]]:
             if not math.isfinite(start + duration):
                 raise ValueError
         except (ValueError, IndexError):
-            problems.add(
-                f"{path}:{number}", "expected `id channel start duration token`, in seconds."
-            )
+            misfits.append(number)
             continue
         label = fields[4] if len(fields) > 4 else ""
         tokens[fields[0]].append(Token(start, start + duration, label, f"{path}:{number}"))
-    problems.raise_if_any()
+    if len(misfits) > max(1, sum(map(len, tokens.values()))):
+        raise UserError(
+            f"{path}:{misfits[0]}: this is not a CTM, whose lines are {_FORM}. From ELAN or"
+            " another editor, export Praat TextGrids, and give their folder as align.words."
+        )
+    if misfits:
+        others = ", ".join(map(str, misfits[1:4]))
+        count = f" {len(misfits)} lines are not, such as {others}." if others else ""
+        raise UserError(f"{path}:{misfits[0]}: expected {_FORM}.{count} Correct the CTM.")
     return dict(tokens)
 
 
