@@ -1,25 +1,27 @@
 """A user's own speaker embeddings, from a spk_xvector.scp."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from earmark.config import Config
 from earmark.corpus.kaldi_import import audio_bases
-from earmark.corpus.rows import find_file
 from earmark.corpus.tables import read_user_table
 from earmark.corpus.utterance import Utterance
 from earmark.errors import Problems, UserError
-from earmark.features.arks import read_entry
+from earmark.features.arks import find_ark, read_entry
 
 
 def embedding_files(config: Config) -> list[Path | None]:
     """The scp and its arks, for the stamp."""
     if (scp := config.xvector.embeddings) is None:
         return []
-    names = {value.rpartition(":")[0] for value, _ in read_user_table(scp, Problems()).values()}
-    arks = (find_file(name, audio_bases(scp.parent)) for name in sorted(names))
-    return [scp, *filter(Path.is_file, arks)]
+    arks = set()
+    for location, _ in read_user_table(scp, Problems()).values():
+        with suppress(UserError):  # `read_embeddings` reports it, with its line
+            arks.add(find_ark(location, audio_bases(scp.parent)))
+    return [scp, *filter(Path.is_file, sorted(arks))]
 
 
 def read_embeddings(scp: Path, sittings: list[Utterance]) -> np.ndarray:
