@@ -60,15 +60,25 @@ def slurm():
     The node has 4 CPUs and 64 GB, and an array holds at most 6 tasks. The partitions are
     `main`, the default, and `short`, which has a limit of one minute.
     """
+    yield from running_cluster()
+
+
+@pytest.fixture
+def small_slurm():
+    """As `slurm`, but it holds five jobs in all, counting those that ended in the last 2 s."""
+    yield from running_cluster("MaxJobCount=6\nMinJobAge=2\n")
+
+
+def running_cluster(settings=""):
     with ExitStack() as cleanup:
         try:
-            variables = start_cluster(cleanup)
+            variables = start_cluster(cleanup, settings)
         except CannotStart as reason:
             (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
         yield variables
 
 
-def start_cluster(cleanup):
+def start_cluster(cleanup, settings):
     missing = [name for name in PROGRAMS if not shutil.which(name, path=SEARCH_PATH)]
     if missing:
         raise CannotStart(f"slurm is not installed (no {missing[0]}): apt install slurm-wlm munge")
@@ -85,7 +95,7 @@ def start_cluster(cleanup):
     conf = CONF.format(
         host=host, address=address, user=user, ports=free_ports(address), folder=folder
     )
-    (folder / "slurm.conf").write_text(conf)
+    (folder / "slurm.conf").write_text(conf + settings)
     variables = {"SLURM_CONF": str(folder / "slurm.conf")}
     environment = variables | {"PATH": SEARCH_PATH}
     daemons = {}

@@ -28,6 +28,7 @@ class Monitor:
         self._work_started: float | None = None  # time in a queue says nothing about speed
         self._history: deque[tuple[float, float]] = deque([(0, 0)])  # seconds of work, fraction
         self._line_is_open = False
+        self._said: set[str] = set()
 
     def finished(self, task: Task) -> None:
         self._finished += 1
@@ -60,6 +61,11 @@ class Monitor:
     def say(self, message: str) -> None:
         self.clear()
         _write(f"{message}\n")
+
+    def say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.say(message)
 
     def clear(self) -> None:
         if self._line_is_open:

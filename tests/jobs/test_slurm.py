@@ -63,6 +63,59 @@ def test_more_jobs_than_an_array_holds_run_under_one_limit():
     assert Path("sizes").read_text().split() == list("66666622")
 
 
+POLICY = (
+    "Batch job submission failed: Job violates accounting/QOS policy"
+    " (job submit limit, user's size and/or time limits)"
+)
+
+
+def limit_submissions(most, reason):
+    """Refuse as slurm does when it has an accounting database, which this cluster lacks."""
+    said = "".join(f"sbatch: error: {line}\n" for line in (reason, POLICY) if line)
+    intercept(
+        "sbatch",
+        'echo >>tries; last=0; [[ "$*" =~ --array=0-([0-9]+) ]] && last=${BASH_REMATCH[1]}\n'
+        f"if (($(squeue --noheader --array | wc -l) + last + 1 > {most})); then\n"
+        f"  printf %s {shlex.quote(said)} >&2; exit 1\nfi",
+    )
+
+
+@pytest.mark.parametrize("reason", ["AssocMaxSubmitJobLimit", "QOSGrpSubmitJobsLimit", ""])
+def test_more_jobs_than_a_user_may_submit_each_run_once(reason):
+    limit_submissions(4, reason)
+    done = run(SLURM_PY, "JOB=1:6", "a.JOB.log", "echo", "JOB", ">>ran")
+    assert done.returncode == 0, done.stderr
+    assert sorted(Path("ran").read_text().split()) == list("123456")
+
+
+def test_more_jobs_than_the_cluster_can_hold_each_run_once(small_slurm):
+    there = ["env", f"SLURM_CONF={small_slurm['SLURM_CONF']}"]
+    done = run(*there, SLURM_PY, "JOB=1:7", "a.JOB.log", "echo", "JOB", ">>ran")
+    assert done.returncode == 0, done.stderr
+    assert sorted(Path("ran").read_text().split()) == list("1234567")
+
+
+def test_a_user_whose_other_jobs_fill_the_limit_waits_for_room():
+    other = run("sbatch", "--parsable", "--hold", "--wrap=true").stdout.strip()
+    limit_submissions(1, "QOSMaxSubmitJobPerUserLimit")
+    process = start("a.log", "true")
+    assert "no more jobs for now (QOSMaxSubmitJobPerUserLimit)" in process.stderr.readline()
+    run("scancel", other)
+    assert process.wait(60) == 0
+
+
+@pytest.mark.parametrize(
+    ("reason", "tries"),
+    [("AssocMaxSubmitJobLimit", 4), ("QOSMaxWallDurationPerJobLimit", 1), ("", 2)],
+)
+def test_a_limit_that_no_wait_would_lift_is_reported(reason, tries):
+    assert eventually(lambda: not queue())
+    limit_submissions(0, reason)
+    done = run(SLURM_PY, "JOB=1:2", "a.JOB.log", "true")
+    assert re.search(f"(?s)did not take the job.*{reason}.*violates", done.stderr)
+    assert len(Path("tries").read_text()) == tries
+
+
 def test_a_kaldi_conf_that_exports_only_path_works(monkeypatch):
     monkeypatch.setenv("LC_ALL", "C")
     monkeypatch.setenv("UNRELATED", "left behind")

@@ -64,7 +64,6 @@ class ArrayWatch:
         self._answered_at = time.monotonic()
         self._ended_at: dict[int, float] = {}
         self._waiting = "submitted"
-        self._said: set[str] = set()
 
     def wait(self, signals: Signals) -> None:
         gap, longest_gap = ASK_SECONDS
@@ -109,7 +108,9 @@ class ArrayWatch:
         silence = time.monotonic() - self._answered_at
         if entries is None:
             if silence > SILENCE_SECONDS:
-                self._say_once("squeue does not answer. The jobs may still run, so we wait.")
+                self._monitor.say_once(
+                    "squeue does not answer. The jobs may still run, so we wait."
+                )
             return
         self._answered_at = time.monotonic()
         self._read_markers()  # of tasks that ended while we asked
@@ -168,9 +169,4 @@ class ArrayWatch:
         if entry.reason not in ("None", "JobArrayTaskLimit"):
             self._waiting = f"pending: {reason}"
             if self._entries:  # a moment in the queue is not news
-                self._say_once(f"slurm job {self._job_id} is pending: {reason}.")
-
-    def _say_once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            self._monitor.say(message)
+                self._monitor.say_once(f"slurm job {self._job_id} is pending: {reason}.")
