@@ -1,1 +1,1 @@
-"""Job runners, atomic files and stamps. Standard library only."""
+"""Job runners, and what a job needs to do its share. Standard library only."""

@@ -5,8 +5,8 @@ import subprocess
 from collections import deque
 
 from earmark.jobs.cores import available_cores
-from earmark.jobs.monitor import Monitor
 from earmark.jobs.processes import Signals, adopt_orphans, end_descendants
+from earmark.jobs.progress import Monitor
 from earmark.jobs.request import Request
 from earmark.jobs.task import RunningTask, describe_status
 

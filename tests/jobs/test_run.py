@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from earmark.jobs import local, monitor, progress
+from earmark.jobs import local, progress
 from earmark.jobs.request import parse_request
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -170,7 +170,7 @@ def test_gpu_jobs_are_spread_over_the_visible_gpus(options, slots, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3,5,7")
     monkeypatch.setattr(local, "available_cores", lambda: 16)
     request = parse_request(f"{options} JOB=1:9 a.JOB.log true".split())
-    assert local._slots(request, monitor.Monitor(request.tasks())) == slots
+    assert local._slots(request, progress.Monitor(request.tasks())) == slots
 
 
 def test_a_gpu_job_sees_only_its_own(monkeypatch):
@@ -189,7 +189,8 @@ def test_a_log_that_cannot_be_written_gives_one_line(runner):
 def test_the_installed_layout_needs_only_the_standard_library(runner, here):
     run(sys.executable, "-m", "venv", "--without-pip", "env")
     package = next(here.glob("env/lib/python*/site-packages")) / "earmark"
-    shutil.copytree(ROOT / "earmark/jobs", package / "jobs")
+    for part in ("jobs", "store"):
+        shutil.copytree(ROOT / "earmark" / part, package / part)
     for module in ("__init__.py", "errors.py"):
         shutil.copy(ROOT / "earmark" / module, package)
     (package / "shell/utils").mkdir(parents=True)
@@ -240,7 +241,7 @@ def test_progress_prints_the_first_the_last_and_few_between(clock, capsys):
 
 def test_a_file_gets_nothing_at_first_and_then_an_occasional_line(clock, capsys):
     tasks = parse_request(["JOB=1:4", "a.JOB.log", "true"]).tasks()
-    display = monitor.Monitor(tasks)
+    display = progress.Monitor(tasks)
     display.finished(tasks[0])
     tasks[1].log.write_text("progress:  20.0% fold 2\n")
     for second in range(40):
@@ -253,7 +254,7 @@ def test_a_file_gets_nothing_at_first_and_then_an_occasional_line(clock, capsys)
 
 def test_time_remaining_forgets_the_leap_of_a_resumed_job(clock, capsys):
     [task] = parse_request(["a.log", "true"]).tasks()
-    display = monitor.Monitor([task])
+    display = progress.Monitor([task])
     for second in range(0, 106, 15):
         clock[0] = second
         task.log.write_text(f"progress: {80 + second / 15:.1f}% fold 1\n")

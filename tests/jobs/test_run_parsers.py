@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earmark.errors import UserError
-from earmark.jobs.quoting import OPERATORS, command_line, quote
-from earmark.jobs.request import parse_request
+from earmark.jobs.request import OPERATORS, command_line, parse_request, quote
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 shell_text = st.text("ab= \t\n\r'\"\\$`!*?~#%,;|&<>(){}[]éɑ̃") | st.binary().map(os.fsdecode)

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from earmark.errors import UserError
-from earmark.jobs.monitor import Monitor
 from earmark.jobs.processes import Signals
+from earmark.jobs.progress import Monitor
 from earmark.jobs.request import Request
 from earmark.jobs.slurm.client import Client, Limits, NoRoom
 from earmark.jobs.slurm.conf import load_conf

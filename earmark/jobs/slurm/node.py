@@ -6,8 +6,7 @@ import sys
 from pathlib import Path
 
 from earmark.jobs.processes import Interrupted, Signals, adopt_orphans, end_descendants
-from earmark.jobs.quoting import quote
-from earmark.jobs.request import Request
+from earmark.jobs.request import Request, quote
 from earmark.jobs.task import RunningTask
 from earmark.store.atomic import write_text
 

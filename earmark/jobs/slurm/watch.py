@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from earmark.errors import UserError
-from earmark.jobs.monitor import Monitor
 from earmark.jobs.processes import Signals
+from earmark.jobs.progress import Monitor
 from earmark.jobs.slurm import node
 from earmark.jobs.slurm.client import Client, Entry
 from earmark.jobs.task import ENDED, Task, describe_status
