@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Creates .venv at the checkout's root, once, however many scripts start together."""
+"""Creates .venv at the checkout's root, once, however many scripts start together.
+
+Usage: create_env.py [EXTRA...], where an extra of pyproject.toml is `test` or `lint`.
+"""
 
 import fcntl
 import shutil
@@ -9,28 +12,31 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
-RECEIPT = VENV / "earmark.installed"
 
 
 def main() -> None:
+    extras = sys.argv[1:]
+    receipts = [VENV / f"{name}.installed" for name in ("earmark", *extras)]
     # A moved checkout, or new dependencies, call for a new install.
     wanted = f"{ROOT}\n".encode() + (ROOT / "pyproject.toml").read_bytes()
-    if is_installed(wanted):
+    if is_installed(receipts, wanted):
         return
     with (ROOT / ".venv.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if is_installed(wanted):
+        if is_installed(receipts, wanted):
             return
         print(f"Installing earmark into {VENV}. The first time takes minutes.", file=sys.stderr)
-        pip = [str(VENV / "bin" / "python"), "-m", "pip", "install", "--quiet", "-e", str(ROOT)]
+        project = f".[{','.join(extras)}]" if extras else "."
+        pip = [str(VENV / "bin" / "python"), "-m", "pip", "install", "--quiet", "-e", project]
         for command in ([find_python(), "-m", "venv", str(VENV)], pip):
-            if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr):
+            if subprocess.call(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr):
                 sys.exit(f"`{' '.join(command)}` failed. Mend the cause above, and run again.")
-        RECEIPT.write_bytes(wanted)
+        for receipt in receipts:
+            receipt.write_bytes(wanted)
 
 
-def is_installed(wanted: bytes) -> bool:
-    return RECEIPT.exists() and RECEIPT.read_bytes() == wanted
+def is_installed(receipts: list[Path], wanted: bytes) -> bool:
+    return all(receipt.exists() and receipt.read_bytes() == wanted for receipt in receipts)
 
 
 def find_python() -> str:
