@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.phonetics.phones import SILENCE
+from earmark.phonetics.phones import BREAK, SILENCE
 
 STATES = 3
 _STAY, _LEAVE = log(0.7), log(0.3)
@@ -53,12 +53,18 @@ def build_graph(words: Pronunciations, first_pdf: Callable[[str], int]) -> Graph
     ends = [0]
     for index, alternatives in enumerate(words):
         starts = ends + add_phone(Unit(SILENCE, None), ends, _PAUSE if index else 0.0)
-        ends = []
+        # A number has dozens of pronunciations, so those that start alike share their states.
+        reached: dict[tuple[str, ...], list[int]] = {(): starts}
         for phones in alternatives:
-            last = starts
-            for phone in phones:
-                last = add_phone(Unit(phone, index), last)
-            ends += last
+            for size, phone in enumerate(phones, 1):
+                if phones[:size] in reached:
+                    continue
+                before = reached[phones[: size - 1]]
+                if phone == BREAK:
+                    reached[phones[:size]] = before + add_phone(Unit(SILENCE, None), before, _PAUSE)
+                else:
+                    reached[phones[:size]] = add_phone(Unit(phone, index), before)
+        ends = [end for phones in dict.fromkeys(alternatives) for end in reached[phones]]
     ends = ends + add_phone(Unit(SILENCE, None), ends)
     table = np.array(sorted(arcs))
     nodes, weights = table[:, :2].astype(np.int32), table[:, 2].astype(np.float32)

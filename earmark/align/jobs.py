@@ -63,18 +63,18 @@ def _result(
 
     result: dict[str, Any] = {
         "dips": [token(start, end, UNKNOWN) for start, end in stretches_between_dips(heard)],
-        "unknown": [word for word in heard.words if not front_end.lexicon.knows(word)],
+        "unknown": front_end.lexicon.unknown(heard.words),
         "words": [],
     }
     if path is None or not heard.words:
         return result
 
-    segments = path.segments()
+    segments = [each for each in path.segments() if each.word is not None]  # a number may pause
     for word, group in groupby(segments, key=lambda segment: segment.word):
         if word is not None:
             own = list(group)
             result["words"].append(token(own[0].start, own[-1].end, heard.words[word]))
-    spoken = [token(s.start, s.end, s.phone) for s in segments if s.word is not None]
+    spoken = [token(s.start, s.end, s.phone) for s in segments]
     result["phones"] = _with_silences(spoken, utterance.duration)
     shortfall = path.scores.max(axis=1) - path.scores[np.arange(len(path.nodes)), path.pdfs]
     result["misfit"] = float(shortfall[heard.is_speech].mean())

@@ -13,7 +13,7 @@ from earmark.corpus.utterance import Utterance
 from earmark.features.spectral import Mfccs
 from earmark.jobs.seeds import derive_seed
 from earmark.phonetics.lexicon import Lexicon, read_lexicon, words_of
-from earmark.phonetics.phones import SILENCE
+from earmark.phonetics.phones import BREAK, SILENCE
 
 _FRAMES_PER_GAUSSIAN = 40
 _PRIOR_FRAMES = 3.0  # pulls the estimates of rare states towards those of all speech
@@ -43,7 +43,7 @@ class FrontEnd:
 
     def __call__(self, pcm: np.ndarray, text: str) -> Heard:
         words, matrix = words_of(text, self.lexicon.language), self.mfccs.extract(pcm)
-        pronunciations = [self.lexicon.pronounce(word) for word in words]
+        pronunciations = self.lexicon.pronounce_all(words)
         frames = self.mfccs.finish(matrix)[:, : self.dims]
         return Heard(words, pronunciations, frames, *self.mfccs.speech_frames(matrix))
 
@@ -63,7 +63,7 @@ def train_hmms(
 ) -> Hmms:
     """Mixtures stay single for the first third of the iterations, while boundaries settle."""
     phones = {p for u in utterances for word in u.pronunciations for each in word for p in each}
-    names = [UNSEEN, SILENCE, *sorted(phones - {SILENCE})]
+    names = [UNSEEN, SILENCE, *sorted(phones - {SILENCE, BREAK})]
     speech = np.concatenate([u.frames for u in utterances])
     prior = speech.mean(axis=0, dtype=float), speech.var(axis=0, dtype=float) + 1e-6
     shape = (STATES * len(names), 1, 1)
@@ -88,7 +88,7 @@ def train_hmms(
 
 def _flat_start(utterance: Heard, hmms: Hmms) -> np.ndarray:
     """The states share the speech evenly. The ends and the long pauses are silence."""
-    phones = [phone for word in utterance.pronunciations for phone in word[0]] or [SILENCE]
+    phones = [p for word in utterance.pronunciations for p in word[0] if p != BREAK] or [SILENCE]
     states = np.array([hmms.first_pdf(p) + state for p in phones for state in range(STATES)])
     speech = np.flatnonzero(utterance.is_speech)
     spoken = utterance.is_speech.copy()

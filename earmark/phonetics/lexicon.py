@@ -1,16 +1,20 @@
 """From a word to its phones."""
 
 import re
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from earmark.errors import Problems, UserError
 from earmark.phonetics import english, french
-from earmark.phonetics.phones import from_arpabet, is_vowel
-from earmark.phonetics.prompts import fold, spoken_forms
+from earmark.phonetics.phones import BREAK, from_arpabet, is_vowel
+from earmark.phonetics.prompts import fold, is_unspaced, spoken_forms
 from earmark.phonetics.prompts import words_of as words_of
 from earmark.store.text import read_text
 
 Entries = dict[str, list[tuple[str, ...]]]
+
+_LONGEST_ENTRY = 12  # units of a script without spaces
 
 
 def read_lexicon(path: Path) -> Entries:
@@ -67,7 +71,7 @@ def joined(words: list[list[tuple[str, ...]]]) -> list[tuple[str, ...]]:
     return list(
         dict.fromkeys(
             tuple(phone for word in words for phone in (way if word == varied else word[0]))
-            for varied in words or [[()]]
+            for varied in map(list, dict.fromkeys(map(tuple, words or [[()]])))
             for way in varied
         )
     )
@@ -82,12 +86,52 @@ class Lexicon:
 
     def pronounce(self, word: str) -> list[tuple[str, ...]]:
         """One or more pronunciations, the usual one first. None of them is empty."""
-        forms = (joined(list(map(self._pronounce_word, form))) for form in self._forms(word))
-        return list(dict.fromkeys(phones for form in forms for phones in form))
+        unbroken = (tuple(p for p in way if p != BREAK) for way in self._with_breaks(word))
+        return list(dict.fromkeys(way or ("'",) for way in unbroken))
+
+    def pronounce_all(self, words: list[str]) -> list[list[tuple[str, ...]]]:
+        """Each word's pronunciations, in a prompt's context. BREAK parts a number's words.
+
+        An entry for a Chinese, Japanese or Thai word spans several of the prompt's units. The
+        longest that fits is taken, and its phones are dealt evenly among them.
+        """
+        found: list[list[tuple[str, ...]]] = []
+        for size, ways in self._spans(words):
+            for part in range(size):
+                cuts = (
+                    (way, len(way) * part // size, len(way) * (part + 1) // size) for way in ways
+                )
+                found.append(list(dict.fromkeys(way[start:end] for way, start, end in cuts)))
+        return found
+
+    def unknown(self, words: list[str]) -> list[str]:
+        """The words of a prompt whose phones `pronounce_all` has to guess."""
+        sizes = [size for size, _ in self._spans(words) for _ in range(size)]
+        return [w for w, size in zip(words, sizes, strict=True) if size == 1 and not self.knows(w)]
+
+    def _spans(self, words: list[str]) -> Iterator[tuple[int, list[tuple[str, ...]]]]:
+        start = 0
+        while start < len(words):
+            run = list(takewhile(is_unspaced, words[start : start + _LONGEST_ENTRY]))
+            for size in range(len(run), 1, -1):
+                listed = self.entries.get("".join(run[:size]), [])
+                if ways := [way for way in listed if len(way) >= size]:
+                    break
+            else:
+                size, ways = 1, self._with_breaks(words[start])
+            yield size, ways
+            start += size
 
     def knows(self, word: str) -> bool:
         """False when `pronounce` has to guess, or to use letters as phones."""
         return all(map(self._look_up, self._forms(word)[0]))
+
+    def _with_breaks(self, word: str) -> list[tuple[str, ...]]:
+        found = []
+        for form in self._forms(word):
+            slots = [slot for each in form for slot in ([(BREAK,)], self._pronounce_word(each))]
+            found += joined(slots[1:])
+        return list(dict.fromkeys(found))
 
     def _forms(self, word: str) -> list[list[str]]:
         word = fold(word)

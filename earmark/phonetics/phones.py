@@ -12,6 +12,7 @@ from pathlib import Path
 from earmark.phonetics.tables import read_table
 
 SILENCE = "sil"
+BREAK = " "  # within a pronunciation, where the speaker may pause
 PHONE_CLASSES = (
     "high vowel",
     "low vowel",
@@ -49,6 +50,12 @@ def canonical(label: str) -> str:
     bare = re.sub(r"_[BIES]$", "", label)
     ipa = unicodedata.normalize("NFD", bare).translate(_VARIANTS)
     return ipa if ipa in _CLASS_OF else from_arpabet(bare) or label
+
+
+def plain_phone(label: str) -> str:
+    """As `canonical`, but a sound that is none of ours also loses its stress and length."""
+    known = canonical(label)
+    return known if known in _CLASS_OF else unicodedata.normalize("NFD", label).translate(_VARIANTS)
 
 
 def phone_class(phone: str) -> str | None:
