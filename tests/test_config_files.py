@@ -47,6 +47,9 @@ def read(folder, *texts):
         ("seed: 1\nsystems: " + "[" * 600, ":2: this is nested too deeply"),
         ("seed: 1\n[a]: 1\n", ":2: a key is text"),
         ("seed: 1\ntrain: {<<: 3}\n", ":2: << takes"),
+        ("seed: 1\nscales: {name: a}\n", r":2: scales is not a setting. Did you mean scale\?"),
+        ("scale:\n- name: a\n- name: b\n  low: x\n", ":4: scale.low is x"),
+        ("scale:\n  name: a\n  hihg: 3\n", r":3: scale.hihg is not .* high\?"),
         ("- seed\n", ":1: a config is lines"),
         ("augment:\n  speeds:\n  - 0.9\n  - 7\n", ":4: augment.speeds is 7"),
         (b"RIFF\x24\x08\x00\x00WAVEfmt \x10\x00\x00\x00\x01\x00\x01\x00\x80>\x00", ":"),
@@ -57,6 +60,7 @@ def read(folder, *texts):
 def test_an_odd_config_gets_one_short_line_with_its_place(tmp_path, text, message):
     with pytest.raises(UserError, match=f"c.yaml{message}") as refusal:
         read(tmp_path, text)
+    assert "\n" not in str(refusal.value)
     assert len(str(refusal.value)) < 400 + len(str(tmp_path))
 
 
@@ -91,6 +95,13 @@ def test_values_mean_what_they_look_like_and_survive_saving(tmp_path):
     assert type(config.pack.system) is type(config.folds) is type(config.train.versions) is str
     (tmp_path / "saved.yaml").write_text(yaml.safe_dump(config.model_dump(mode="json")))
     assert files.read_config(tmp_path / "saved.yaml") == config
+
+
+def test_a_list_of_scales_replaces_the_recipes_and_ratings_count_from_the_file(tmp_path):
+    recipe = "scale: {name: nasality, high: 9}"
+    config = read(tmp_path, recipe, "scale: [{name: a}, {name: b}]\nratings: [r.csv]")
+    assert [(scale.name, scale.high) for scale in config.scales] == [("a", 4), ("b", 4)]
+    assert str(tmp_path / "1/r.csv") in repr(config.ratings)
 
 
 class Sheet(Section):

@@ -1,6 +1,5 @@
 """Laying configs over each other, with errors that name the file and the line."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -84,7 +83,7 @@ def _lay_over(below: dict[str, Any], above: dict[str, Any]) -> None:
 
 
 def _is_about_form(fault: Any) -> bool:
-    return fault["type"].endswith("_type")
+    return fault["type"].endswith(("_type", "too_short"))  # a list is short once its items fail
 
 
 def _explain(key: Key, fault: Any) -> str:
@@ -104,19 +103,17 @@ def _explain(key: Key, fault: Any) -> str:
 
 def _fields(key: Key) -> dict[str, Any]:
     """The settings that may stand under a key. Positions and users' own names are passed over."""
-    fields: dict[str, Any] = Config.model_fields
+    fields = _settings_in(Config)
     for name in key:
         if isinstance(name, str) and name in fields:
-            sections = _sections(fields[name].annotation)
-            fields = {n: info for section in sections for n, info in section.model_fields.items()}
+            fields = _settings_in(fields[name].annotation)
     return fields
 
 
-def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
+def _settings_in(annotation: Any) -> dict[str, Any]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for inner in get_args(annotation):
-        yield from _sections(inner)
+        return {info.alias or name: info for name, info in annotation.model_fields.items()}
+    return {n: info for inner in get_args(annotation) for n, info in _settings_in(inner).items()}
 
 
 def read_config(path: Path) -> Config:
