@@ -32,6 +32,7 @@ _ROLE = (
     r"|mother|father|parent|teacher|student|narrator|male|female|locut(?:eur|rice)"
     r"|enquêt(?:eur|rice)|orthophoniste|enfant|sprecher(?:in)?|hablante|spreker|说话人|話者)"
 )
+_NUMBERED_SPEAKER = r"(?i:speaker)[ _]*(?:\d+|[A-Z]|(?i:one|two|three|four))"
 _HEADING = "NOTE|WARNING|CAUTION|DANGER|ATTENTION|IMPORTANT|NOTICE|REMEMBER|STOP|WAIT|LISTEN|LOOK"
 _CLOCK = r"\d\d:\d\d(?::\d\d)?[.,]\d{3}"
 _ANNOTATION = re.compile(
@@ -39,7 +40,7 @@ _ANNOTATION = re.compile(
     ^[ \t]*(?:%[a-z]{{3,5}}:|@[A-Z][\w ]*(?::|$)).*         # CHAT's other tiers, and its headers
     |(?<!\S)\*[A-Z][A-Z0-9]{{1,6}}:                         # who speaks
     |(?:^|(?<=[.?!\]>]))[ \t]*{_ROLE}(?:[ _#-]*\d+|[ _-][A-Z])?[ ]?:
-    |\b(?i:speaker)[ _]*(?:\d+|[A-Z])[ ]?:
+    |\b{_NUMBERED_SPEAKER}[ ]?:|\({_NUMBERED_SPEAKER}\)
     |^[ \t]*[A-Z]{{1,4}}[_-]?\d*(?<=\d):(?!\d)
     |^[ \t]*(?!(?:{_HEADING}):)(?:(?:DR|MRS?|MS)\.?[ ])?[A-Z]+:(?=\s.*[a-z])
     |<(?P<scope>[^<>]*)>(?=\s*\[(?:[/<>?!*=:%^]|x[ ]\d|e\]))  # CHAT marks words that were said
@@ -49,6 +50,7 @@ _ANNOTATION = re.compile(
     |(?:\(|\*+)(?P<aside>[^()*]{{1,60}})(?:\)|\*+)
     |\x15[^\x15]*\x15|•\d+_\d+•|{_CLOCK}[ ]*-->[ ]*{_CLOCK}  # times
     |(?<!\S)(?:![A-Z]{{2,}}|!sil|\++[A-Za-z_]+\++|%[A-Za-z]{{2,}})(?!\w)  # recognisers' fillers
+    |(?<!\S)\#(?:{_EVENT.pattern.removeprefix("(?ix)")})(?!\w)
     |(?<!\S)&(?:[=+~*-][^\s,.?!]+|[a-z]+)                   # CHAT's events, fillers and fragments
     |(?<!\S)0(?!th\b)[a-z]{{2,}}\b                          # and its words that were not said
     |(?<=\w)@[a-z]{{1,3}}(?:[:$][a-z:+&]+)?(?!\w|\.\w)      # and its kinds of word

@@ -68,10 +68,11 @@ def joined(words: list[list[tuple[str, ...]]]) -> list[tuple[str, ...]]:
 
     To vary them all at once would give a long number thousands. A repeated word varies as one.
     """
+    distinct = {tuple(word): word for word in words or [[()]]}.values()
     return list(
         dict.fromkeys(
             tuple(phone for word in words for phone in (way if word == varied else word[0]))
-            for varied in map(list, dict.fromkeys(map(tuple, words or [[()]])))
+            for varied in distinct
             for way in varied
         )
     )
@@ -127,9 +128,10 @@ class Lexicon:
         return all(map(self._look_up, self._forms(word)[0]))
 
     def _with_breaks(self, word: str) -> list[tuple[str, ...]]:
+        gap: list[tuple[str, ...]] = [(BREAK,)]
         found = []
         for form in self._forms(word):
-            slots = [slot for each in form for slot in ([(BREAK,)], self._pronounce_word(each))]
+            slots = [slot for each in form for slot in (gap, self._pronounce_word(each))]
             found += joined(slots[1:])
         return list(dict.fromkeys(found))
 

@@ -16,7 +16,14 @@ if TYPE_CHECKING:
     from babel import Locale
 
 _CURRENCIES = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY", "₹": "INR"}
-_UNITS = {"%": "concentr-percent", "°": "angle-degree"}
+_UNITS = {
+    "%": "concentr-percent", "°c": "temperature-celsius", "°f": "temperature-fahrenheit",
+    "°": "angle-degree", "km/h": "speed-kilometer-per-hour", "mph": "speed-mile-per-hour",
+    "km": "length-kilometer", "cm": "length-centimeter", "mm": "length-millimeter",
+    "ft": "length-foot", "kg": "mass-kilogram", "mg": "mass-milligram", "lbs": "mass-pound",
+    "lb": "mass-pound", "oz": "mass-ounce", "ml": "volume-milliliter",
+}  # fmt: skip
+_AND = {"en": "and", "fr": "et", "de": "und", "es": "con", "it": "e", "pt": "e", "nl": "en"}
 _SUFFIXES = {
     "en": r"st|nd|rd|th|(?<=0)'?s",
     "fr": r"er|[èe]?re|i?[èe]me|e",
@@ -48,7 +55,7 @@ def pattern(language: str) -> str:
             (?:(?P<before>[{money}]){gap})?
             (?P<whole>{whole}|(?<![\w.])(?=\.\d))(?:{mark}(?P<part>\d+))?
             (?(before){scale}|(?:
-                {gap}(?P<after>[{"".join(_UNITS)}¢]|[{money}](?!\d))
+                {gap}(?P<after>[%¢]|(?:{"|".join(_UNITS)})(?![a-zà-ÿ'])|°|[{money}](?!\d))
                 |(?P<suffix>{_SUFFIXES.get(language, "(?!)")})\b
             )?)
     )"""
@@ -186,7 +193,7 @@ def _amount(whole: str, part: str | None, language: str) -> list[str]:
     point = _common_word(1.1, language)
     if len(point.split()) != 1:  # Russian, for one, says "one whole and five tenths".
         return _spell(float(f"{whole}.{part}"), language) + _join(wholes, parts)
-    found = _join(wholes, [point], parts)
+    found = _join(wholes, [point, *["coma"] * (language == "es")], parts)
     if part == "5" and int(whole or 0) and language in ("en", "fr"):
         found += _join(wholes, ["and a half" if language == "en" else "et demi"])
     return found
@@ -241,10 +248,10 @@ def _time(hour: int, minute: str, language: str) -> list[str]:
         return found + _join(spans, ["past"] if past == 30 else ["past", "after"], this)
     if language == "fr":
         named = {0: ["minuit"], 12: ["midi"], 24: ["minuit"]}.get(hour, [])
-        named += [re.sub(r"\bun$", "une", each) + " heures" for each in hours + this]
+        named += map(_french_hours, hours + this)
         ends = {0: [""], 15: [*minutes, "et quart"], 30: [*minutes, "et demie"]}.get(past, minutes)
         left = ["le quart"] if past == 45 else _spell(60 - past, "fr")
-        return _join(named, ends) + _join(coming, ["heures moins"], left) * (past > 30)
+        return _join(named, ends) + _join([_french_hours(coming[0])], ["moins"], left) * (past > 30)
     words = {"de": ["uhr"], "nl": ["uur"], "es": ["y"], "it": ["e"], "pt": ["e"], "ja": ["時"]}
     between = ["点"] if language in _CHINESE else [*words.get(language, []), ""]
     if language in (*_CHINESE, "ja"):
@@ -252,6 +259,10 @@ def _time(hour: int, minute: str, language: str) -> list[str]:
     found = _join(_cardinal(hour, language) + this, between, minutes if past else [""])
     half = {"de": ["halb"], "nl": ["half"]}.get(language, []) * (past == 30)
     return found + _join(half, coming)
+
+
+def _french_hours(number: str) -> str:
+    return re.sub(r"\bun$", "une", number) + (" heure" if number in ("un", "zéro") else " heures")
 
 
 def _with_unit(
@@ -269,18 +280,17 @@ def _with_unit(
         return _join(wholes, names) + wholes[:1]
     small = _spell(cents, language)[:1]
     coins = _join(small, _unit_names("p" if sign == "£" else "¢", cents, language))
-    link = {"en": "and", "fr": "et", "de": "und", "es": "con", "it": "e", "pt": "e"}.get(language)
-    found = _join(wholes, names, _join([link or "", ""], coins) + small)
+    found = _join(wholes, names, _join([_AND.get(language, ""), ""], coins) + small)
     found += _join(wholes[:1], _pair(str(part), language)[::-1]) + _join(amounts[:1], names)
     return coins * (not value) + found
 
 
 def _unit_names(sign: str, amount: int, language: str) -> list[str]:
-    if language == "en":
-        names = {"$": "dollar", "£": "pound", "€": "euro", "₹": "rupee", "¢": "cent", "°": "degree"}
+    if language == "en" and (sign == "%" or sign not in _UNITS):
+        names = {"$": "dollar", "£": "pound", "€": "euro", "₹": "rupee", "¢": "cent"}
         fixed = {"%": ["percent"], "¥": ["yen", "yuan"], "p": ["pence", "p"]}
         return fixed.get(sign) or [names[sign] + "s" * (amount != 1)]
-    if sign in "¢p":
+    if sign in ("¢", "p"):
         return {"fr": ["centimes"], "es": ["céntimos", "centavos"]}.get(language, ["cent"])
     if not (locale := _locale(language)):
         return [""]
@@ -289,7 +299,8 @@ def _unit_names(sign: str, amount: int, language: str) -> list[str]:
 
     if sign in _UNITS:
         name = format_unit(amount, _UNITS[sign], "long", locale=locale)
-        return [" ".join(re.findall(r"[^\W\d_][^\s\d%°]*", name))]
+        words = re.findall(r"[^\W\d_][^\s\d%°]*", name)
+        return [" ".join(words), *words[:1] * sign.startswith("°")]  # "degrees", without "Celsius"
     # "dollars des États-Unis" and "US-Dollar" are said without their country.
     name = get_currency_name(_CURRENCIES[sign], amount, locale)
     return [name.split()[0].split("-")[-1], name.split()[-1]][: 1 if language == "fr" else 2]

@@ -11,6 +11,7 @@ from typing import Literal
 from earmark.errors import UserError
 from earmark.jobs.seeds import derive_seed
 from earmark.phonetics import french
+from earmark.phonetics.annotations import without_annotations
 from earmark.phonetics.phones import is_vowel
 from earmark.phonetics.spelling import spell
 
@@ -49,8 +50,9 @@ class PseudoWord:
 
 def cluster_class(spelling: str) -> ClusterClass | None:
     """Where the word's consonant clusters lie. None unless the text is one C(C)VC(C)V word."""
-    readings = french.look_up(spelling)
-    if not readings or len(french.typed_words(spelling)) != 1:
+    said = without_annotations(spelling)[0]
+    readings = french.look_up(said)
+    if not readings or len(french.typed_words(said)) != 1:
         return None
     return _CLASS_OF_SHAPE.get(_shape(readings[0]))
 

@@ -3,6 +3,7 @@ import pytest
 
 from earmark.errors import UserError
 from earmark.features.pretrained.ctc import Vocabulary
+from earmark.features.pretrained.summary import goodness
 from earmark.phonetics.lexicon import Lexicon, read_lexicon, words_of
 
 LETTERS = "| ' " + " ".join("abcdefghijklmnopqrstuvwxyz")
@@ -41,7 +42,16 @@ def test_any_usual_reading_of_a_number_loses_nothing(written, said):
 def test_a_wrong_number_costs_that_number_only():
     before, number, after = scores(LETTERS, "say|nineteen|eighty|now", "say 1990 now")
     assert (before, after) == (0, 0)
-    assert number <= -16
+    assert number < -2
+
+
+def test_a_number_has_the_mean_goodness_of_its_words():
+    figures, spelt_out = (
+        goodness(np.array(scores(LETTERS, "nine|sex|tree|seven", prompt))).mean()
+        for prompt in ("9637", "nine six three seven")
+    )
+    assert figures == pytest.approx(spelt_out)
+    assert figures < -1
 
 
 def test_a_recogniser_may_write_a_number_in_figures():

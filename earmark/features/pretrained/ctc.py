@@ -32,16 +32,17 @@ _STANDS_FOR = {
 }  # fmt: skip
 
 Spelling = tuple[str, ...]
+Owner = tuple[int, int]  # the word of the prompt, and the word within a number's reading
 
 
 class _Lattice:
     """A prompt's spellings as a graph, in which a unit may last and a blank may follow it."""
 
     def __init__(self) -> None:
-        self.units, self.owners = [-1], [0]
+        self.units, self.owners = [-1], [(0, 0)]
         self.arcs: list[tuple[int, int]] = []
 
-    def node(self, unit: int, owner: int, after: list[int]) -> int:
+    def node(self, unit: int, owner: Owner, after: list[int]) -> int:
         node = len(self.units)
         self.units.append(unit)
         self.owners.append(owner)
@@ -49,7 +50,7 @@ class _Lattice:
         self.arcs.append((node, node))
         return node
 
-    def add(self, unit: int, owner: int, after: list[int]) -> list[int]:
+    def add(self, unit: int, owner: Owner, after: list[int]) -> list[int]:
         """The nodes that the next unit may follow."""
         node = self.node(unit, owner, after)
         return [node, self.node(_BLANK, owner, [node])]
@@ -118,8 +119,12 @@ class Vocabulary:
         if (path := lattice.best_path(scores, finals)) is None:
             return unscored
         ratios = scores[np.arange(len(path)), np.array(lattice.units)[path]]
-        totals = np.bincount(np.array(lattice.owners)[path], ratios, len(words))
-        return np.where(list(map(bool, spelt)), totals, np.nan)
+        owners, said = np.unique(np.array(lattice.owners)[path], axis=0, return_inverse=True)
+        totals = np.bincount(said, ratios)
+        # A sum over its words would mark a long number down. It gets their mean goodness instead.
+        logs = np.bincount(owners[:, 0], np.log1p(-totals), len(words))
+        sizes = np.bincount(owners[:, 0], minlength=len(words))
+        return np.where(sizes, -np.expm1(logs / sizes.clip(1)), np.nan).round(6)
 
     def _spell(self, words: list[str]) -> list[list[Spelling]]:
         """Each word's spellings. BREAK parts the words of a number's reading."""
@@ -148,23 +153,23 @@ class Vocabulary:
     def _lattice(self, words: list[str], spelt: list[list[Spelling]]) -> tuple[_Lattice, list[int]]:
         lattice = _Lattice()
         present = [index for index, spellings in enumerate(spelt) if spellings]
-        ends = [0, lattice.node(_BLANK, present[0], [0])]
+        ends = [0, lattice.node(_BLANK, (present[0], 0), [0])]
         for before, index in zip([None, *present], present, strict=False):
             if self.has_gaps and before is not None:
                 may_join = is_unspaced(words[before]) or is_unspaced(words[index])
-                ends = lattice.add(_GAP, index, ends) + ends * may_join
+                ends = lattice.add(_GAP, (index, 0), ends) + ends * may_join
             ends = [
                 end for each in spelt[index] for end in self._add_word(lattice, each, index, ends)
             ]
         return lattice, ends
 
     def _add_word(
-        self, lattice: _Lattice, symbols: Spelling, owner: int, after: list[int]
+        self, lattice: _Lattice, symbols: Spelling, word: int, after: list[int]
     ) -> list[int]:
         """Every way to write the symbols, since one unit may stand for several."""
         reached = [after]  # for each count of symbols, the nodes that have written so many
         for end, symbol in enumerate(symbols, 1):
-            nodes = []
+            nodes, owner = [], (word, symbols[:end].count(BREAK))
             if symbol == BREAK:
                 nodes += reached[-1]
                 nodes += lattice.add(_GAP, owner, reached[-1]) if self.has_gaps else []
