@@ -103,7 +103,7 @@ def test_a_number_is_one_word_with_its_usual_readings(language, written, said):
     (word,) = read_prompt(written, language).words
     assert set(said.split("; ")) <= set(word.readings)
     assert " " not in word.label
-    assert word.readings[-1] == word.written
+    assert word.readings[-1] == word.written.lower()
 
 
 @pytest.mark.parametrize(
