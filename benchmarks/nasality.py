@@ -78,7 +78,7 @@ def print_rises(system: nasality.Nasality, speakers: list[Dataset]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("corpus", type=Path, help="the data/clean of a corpus with text")
+    parser.add_argument("corpus", type=Path, help="a data/clean with text")
     parser.add_argument("config", type=Path)
     parser.add_argument("--fold", type=int, default=1)
     arguments = parser.parse_args()
@@ -87,7 +87,9 @@ def main() -> None:
     design = Design(config, arguments.corpus.parent, Path())
     train, test = design.split(Fit("nasality", arguments.fold))
     system, source = nasality.Nasality("nasality", config), Source(config)
-    system.fit(Dataset(train, source, design.targets[config.scale.name]), Fitting(config.seed, Path()))
+    system.fit(
+        Dataset(train, source, design.targets[config.scale.name]), Fitting(config.seed, Path())
+    )
     speakers = [Dataset(own, source) for own in by_sitting(test).values()]
     print(f"{len(speakers)} held-out speakers, {len(test)} utterances")
     print_frame_aucs(system, speakers)

@@ -6,7 +6,7 @@ scores = model.score("a.wav", "b.wav", speaker="Ada")
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 TYPE_CHECKING = False  # as typing's own, which takes longer to import than all of this
 if TYPE_CHECKING:

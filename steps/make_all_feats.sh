@@ -8,10 +8,15 @@ config_option
 shards_option
 runner_option
 gpu_option
+originals=''
+option originals "" text "the directory for kinds that use no copies, if not DATA"
 start "DATA OUT" "$@"
 
 kinds=$(step features_list)
-for kind in $kinds; do
+[ -n "$kinds" ] || echo "No system of this run needs them."
+for each in $kinds; do
+  kind=${each%:*} data=${args[0]}
+  [ "${each#*:}" = copies ] || data=${originals:-$data}
   "$root/steps/make_feats.sh" --kind "$kind" --nj "$(shards)" --cmd "$cmd" \
-    ${gpu_cmd:+--gpu-cmd "$gpu_cmd"} ${config:+--config "$config"} "${args[0]}" "${args[1]}/$kind"
+    ${gpu_cmd:+--gpu-cmd "$gpu_cmd"} ${config:+--config "$config"} "$data" "${args[1]}/$kind"
 done

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Extracts one kind of feature into arks, for each utterance and copy in DATA.
+# Extracts one kind of feature into arks, for each utterance and copy in DATA, which is a stage's
+# output or a plain Kaldi data directory. What OUT or the config's cache already holds is reused.
 set -euo pipefail
 # shellcheck source=utils/step.sh
 . "$(dirname "$0")/../utils/step.sh"

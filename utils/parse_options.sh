@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Kaldi-style options, without eval. A script declares each one:
 #
-#   option NAME DEFAULT KIND "what it means"      KIND is text, number (from 0) or count (from 1)
+#   option NAME DEFAULT KIND "what it means"      KIND is text, number (from 0), count (from 1),
+#                                                 or list (repeatable, with a line for each value)
 #
 # and then calls `parse_options "IN OUT" "$@"`. Each option becomes a variable, the other arguments
 # land in "${args[@]}", and the comment at the top of the script is its help.
@@ -40,7 +41,9 @@ set_option() {
   for i in "${!option_names[@]}"; do
     [ "${option_names[i]}" = "$name" ] || continue
     [ -n "$value" ] || usage_error "$1 needs a value."
-    if [ "${option_kinds[i]}" != text ]; then
+    if [ "${option_kinds[i]}" = list ]; then
+      value=${!name:+${!name}$'\n'}$value
+    elif [ "${option_kinds[i]}" != text ]; then
       [[ $value =~ ^[0-9]{1,18}$ ]] || usage_error "$1 needs a whole number, not \"$value\"."
       value=$((10#$value))
       [ "${option_kinds[i]}:$value" != count:0 ] || usage_error "$1 must be at least 1."

@@ -15,12 +15,14 @@ last_stage=7
 option stage 0 number "the first stage to run"
 option stop_stage $last_stage number "the last stage to run"
 option corpus "" text "$corpus_help"
+option ratings "" list "a sheet of ratings or of metadata to join to the corpus; may be repeated"
 option dir "$recipe" text "where data/ and exp/ go; it remembers the corpus, config and overrides"
 option config "" text "settings to lay over conf/default.yaml, such as conf/paper.yaml"
 option systems "" text "the systems to train, in quotes"
 option folds "" text "how many speaker folds, or loso to leave one speaker out"
 option epochs "" count "epochs for every network"
-option seed "" number "seeds the folds, the copies and the training"
+option seed "" text "seeds the folds, the copies and the training; \"0 1 2\" repeats the training"
+option cache "" text "a folder in which experiments share their features"
 option nj "" count "how many shards"
 option cmd "${cmd:-${train_cmd:-run.py}}" text "the job runner, such as \"slurm.py --mem 4G\""
 
@@ -41,11 +43,11 @@ shown_default() {
 }
 
 parse_options "" "$@"
+[[ $seed =~ ^[0-9\ ,]*$ ]] || usage_error "--seed needs a whole number, or several, not \"$seed\"."
 [ "$stage" -le $last_stage ] || usage_error "--stage is $stage, but the last stage is $last_stage."
 [ "$stage" -le "$stop_stage" ] || usage_error "--stop-stage $stop_stage comes before --stage $stage."
 # shellcheck source=path.sh
 . "$root/path.sh"
-trap end_children EXIT
 
 # Jobs run in --dir, so a runner's own relative paths must be found first.
 located_runner() {
@@ -76,11 +78,19 @@ export EARMARK_CALLER=$PWD
 cd "$dir" || exit
 
 overrides=()
-for each in corpus config systems folds epochs seed; do
+for each in corpus ratings config systems folds epochs seed cache; do
   [ -z "${!each}" ] || overrides+=("$each=${!each}")
 done
 exec 9>>exp/.lock
 corpus=$(earmark step configure "$name" "$recipe" "$default_corpus" ${overrides[@]+"${overrides[@]}"})
+
+# However the run ends, an old report or model must not pass for this run's.
+finish() {
+  local status=$?
+  end_children
+  if [ "$status" -lt 128 ] && [ -f exp/results.stamp.json ]; then earmark step leftovers exp || true; fi
+}
+trap finish EXIT
 
 nj=$(shards)
 runner=(--cmd "$cmd")

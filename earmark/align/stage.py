@@ -16,12 +16,13 @@ from earmark.config import Config
 from earmark.corpus.ctm import Token, read_ctm, write_ctm
 from earmark.corpus.datadir import read_corpus
 from earmark.corpus.tables import write_table
+from earmark.store import provenance
 from earmark.store.atomic import write_text
 from earmark.store.outputs import Output, stamped
-from earmark.store.stamps import Freshness
+from earmark.store.stamps import STAMP, Freshness
 from earmark.wording import count
 
-_SETTINGS = ("align", "hmm", "language", "lexicon", "seed")
+_SETTINGS = ("align", "hmm", "language", "lexicon", "seed", "front_end")
 _OUTLIER_DEVIATIONS = 4
 _LEEWAY = 3.0  # log likelihood a frame; a wrong prompt costs more, even in the cleanest corpus
 
@@ -31,9 +32,18 @@ def begin(config: Config, jobs: int, data: Path, out: Path) -> None:
     output, utterances = Output(out), read_corpus(data)
     sources = [config.lexicon, config.align.words, config.align.phones]
     freshness = Freshness(config.settings())
-    draft = output.begin(
-        output.stamp(1, config.settings(*_SETTINGS), freshness, stamped((data, 0)), sources)
-    )
+    inputs = stamped((data, 0))
+    stamp = output.stamp(1, config.settings(*_SETTINGS), freshness, inputs, sources)
+    if inputs and (data / "wav").is_dir():
+        stamp.name_work(
+            provenance.code("align", "features", "phonetics", "corpus"),
+            freshness.require(data / STAMP, 0).contents("wav"),
+            [(u.id, u.name, u.speaker_name, u.text, u.recording, u.offset) for u in utterances],
+        )
+    if output.reuse(stamp):
+        print(0)
+        return
+    draft = output.begin(stamp)
     remarks: list[str] = []
     words, phones = read_given(config.align, utterances, remarks)
     for remark in remarks:
@@ -45,6 +55,9 @@ def begin(config: Config, jobs: int, data: Path, out: Path) -> None:
 
 def merge(jobs: int, out: Path) -> None:
     output = Output(out)
+    if not output.draft.exists():
+        print(f"{out}: unchanged, since its speech, prompts and settings are")
+        return
     words = read_ctm(output.draft / ".given_words.ctm")
     phones = read_ctm(output.draft / ".given_phones.ctm")
     methods = dict.fromkeys(words, "given")

@@ -10,6 +10,7 @@ STEPS = {
     "cores": "earmark.jobs.cores:print_cores",
     "download_speechocean762": "earmark.corpus.speechocean762:download",
     "prepare": "earmark.experiment.prepare:prepare",
+    "leftovers": "earmark.experiment.leftovers:print_leftovers",
     "needs_copies": "earmark.experiment.needs:print_needs_copies",
     "align_begin": "earmark.align.stage:begin",
     "align_train": "earmark.align.jobs:train",

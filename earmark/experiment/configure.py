@@ -34,15 +34,18 @@ def configure(name: str, recipe: Path, default_corpus: str, *words: str) -> None
     given = dict(word.split("=", 1) for word in words)
     caller = Path(os.environ.get("EARMARK_CALLER", "."))
     if "corpus" in given:
-        given["corpus"] = _locate_corpus(caller / Path(given["corpus"]).expanduser())
+        given["corpus"] = _locate("corpus", given["corpus"], caller)
+    if "ratings" in given:
+        files = given["ratings"].split("\n")
+        given["ratings"] = "\n".join(_locate("ratings", file, caller) for file in files)
     if "cache" in given:
-        given["cache"] = portable(caller / Path(given["cache"]).expanduser())
+        given["cache"] = portable(caller / os.path.expanduser(given["cache"]))
     if "config" in given:
-        given["config"] = _locate_config(Path(given["config"]).expanduser(), caller, recipe)
+        given["config"] = _locate_config(Path(os.path.expanduser(given["config"])), caller, recipe)
     run = _earlier_run(name)
     for option, value in run["options"].items():
-        if option not in given:
-            print(f"Remembered: --{option} {value.removeprefix(_IN_RECIPE)}", file=sys.stderr)
+        for each in [] if option in given else value.split("\n"):
+            print(f"Remembered: --{option} {each.removeprefix(_IN_RECIPE)}", file=sys.stderr)
     options = dict(sorted((run["options"] | given).items()))
 
     # A bare run must never swap a real study for the default corpus.
@@ -73,9 +76,9 @@ def _earlier_run(name: str) -> dict:
     return run
 
 
-def _locate_corpus(path: Path) -> str:
-    if not path.exists():
-        raise UserError(f"--corpus: {path} does not exist. Correct the path.")
+def _locate(option: str, written: str, caller: Path) -> str:
+    if not (path := caller / os.path.expanduser(written)).exists():
+        raise UserError(f"--{option}: {path} does not exist. Correct the path.")
     return portable(path.parent.resolve() / path.name)
 
 
@@ -101,6 +104,8 @@ def _resolve(recipe: Path, options: dict[str, str], corpus: str) -> Config:
     for option in ("corpus", "folds", "seed", "cache"):
         if option in options:
             layers.set((option,), options[option], f"--{option}")
+    if "ratings" in options:
+        layers.set(("ratings",), options["ratings"].split("\n"), "--ratings")
     if "systems" in options:
         names = options["systems"].replace(",", " ").split()
         layers.set(("systems",), list(dict.fromkeys(names)), "--systems")

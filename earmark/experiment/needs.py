@@ -16,4 +16,4 @@ def print_needs_copies(config: Config) -> None:
 
 def print_feature_kinds(config: Config) -> None:
     for kind in feature_kinds(config):
-        print(kind, "copies" if kind_of(kind).has_copies(config) else "originals")
+        print(kind, "copies" if kind_of(kind).has_copies(config) else "originals", sep=":")

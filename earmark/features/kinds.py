@@ -30,6 +30,10 @@ class Extractor(ABC):
         """VTLP copies, for kinds that have a filterbank to warp."""
         raise NotImplementedError
 
+    def arithmetic(self) -> str:
+        """Names the way of computing, if that depends on the machine and shows in the matrices."""
+        return ""
+
     def finish(self, matrix: np.ndarray) -> np.ndarray:
         """What a system sees. Training jobs call only this, so load models in `extract`."""
         return matrix
@@ -41,10 +45,11 @@ class Kind:
     settings: tuple[str, ...]  # the config keys that change its matrices
     model: Callable[[Config], str | None] | None = None  # its pretrained model's name or folder
     has_copies: Callable[[Config], bool] = lambda config: True
+    reads_text: bool = True
 
     @property
     def pretrained(self) -> bool:
-        """It needs the extra and may use a GPU, and has no VTLP."""
+        """It may use a GPU, and has no VTLP."""
         return self.model is not None
 
     def sources(self, config: Config) -> list[Path]:
@@ -58,8 +63,8 @@ class Kind:
 _MODEL_SETTINGS = ("front_end", "language", "lexicon")
 
 KINDS = {
-    "mfcc": Kind("earmark.features.spectral:Mfccs", ("mfcc",)),
-    "fbank": Kind("earmark.features.spectral:Fbanks", ("fbank",)),
+    "mfcc": Kind("earmark.features.spectral:Mfccs", ("mfcc",), reads_text=False),
+    "fbank": Kind("earmark.features.spectral:Fbanks", ("fbank",), reads_text=False),
     "encoder": Kind(
         "earmark.features.pretrained.extractors:EncoderSummaries",
         ("encoder.model", "encoder.prompt", "encoder.copies", *_MODEL_SETTINGS),

@@ -90,7 +90,7 @@ def files_under(path: Path) -> list[Path]:
 
 def fingerprints(paths: list[Path]) -> list[str]:
     with ThreadPoolExecutor(available_cores()) as pool:
-        return list(pool.map(lambda path: f"{_status(path)} {_sha256(path)}", paths))
+        return list(pool.map(lambda path: f"{_status(path)} {sha256_of(path)}", paths))
 
 
 def _status(path: Path) -> str:
@@ -99,7 +99,7 @@ def _status(path: Path) -> str:
     return f"{status.st_size}:{status.st_ino}:{status.st_ctime_ns}"
 
 
-def _sha256(path: Path) -> str:
+def sha256_of(path: Path) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -109,7 +109,7 @@ def _content(fingerprint: str) -> str:
 
 
 def _unchanged(path: Path, fingerprint: str) -> bool:
-    return _status(path) == fingerprint.split()[0] or _sha256(path) == _content(fingerprint)
+    return _status(path) == fingerprint.split()[0] or sha256_of(path) == _content(fingerprint)
 
 
 class Freshness:
@@ -125,10 +125,17 @@ class Freshness:
             if not path.exists():
                 raise UserError(f"{path.parent} has not been made yet. Run with --stage {stage}.")
             stamp = Stamp.read(path)
-            if fault := self._fault(path.parent, stamp):
+            if fault := self._fault(path.parent, stamp) or stamp.damage(path.parent):
                 raise UserError(f"{path.parent} {fault}. Re-run with --stage {stamp.stage}.")
             self._checked[path] = stamp
         return self._checked[path]
+
+    def is_current(self, directory: Path, stamp: Stamp) -> bool:
+        """Whether it was made from today's inputs, even if its files have been edited since."""
+        try:
+            return not self._fault(directory, stamp)
+        except UserError:
+            return False
 
     def _fault(self, directory: Path, stamp: Stamp) -> str | None:
         # Inputs come first, so that the earliest stale stage is the one named.
@@ -152,4 +159,4 @@ class Freshness:
             source = Path(name).expanduser()
             if source.is_file() and not _unchanged(source, fingerprint):
                 return f"was made before {name} changed"
-        return stamp.damage(directory)
+        return None

@@ -1,48 +1,49 @@
 """A kernel regression on what a frozen pretrained model makes of the speech and its prompt."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.features.pretrained.summary import Summary, goodness
 from earmark.jobs.seeds import derive_seed
-from earmark.ratings.folds import stratified_folds
-from earmark.ratings.table import Targets, speaker_scores
 from earmark.systems.base import Fitting, Predictions, State, System, nest, unnest
 from earmark.systems.dataset import Dataset
-from earmark.systems.kernel_ridge import fit_kernel_ridge, predict_kernel_ridge
+from earmark.systems.kernel_ridge import KernelRidge, predict_kernel_ridge
 
 SHARES = (0.3, 0.5, 0.2)  # of the kernel's distance: the sound, the prompt, the words' mean score
-_PENALTY_FOLDS = 4
+_VIEWS = {"unprompted": 1, "prompted": 3}  # by head
+_AT_ONCE = 1024  # utterances
 
-Example = tuple[Utterance, list[np.ndarray]]
+Example = tuple[Utterance, int]  # and its version
 
 
 class Encoder(System):
     """Two heads: "prompted", and "unprompted" for speech that comes without its text."""
 
     def fit(self, train: Dataset, fitting: Fitting) -> None:
-        examples = self._examples(train.rated(), fitting.seed)
-        self.state = nest(
-            "unprompted", _fit_head([(u, v[:1]) for u, v in examples], train.ratings, fitting.seed)
+        rated = train.rated()
+        heads = fitting.shared(
+            ("heads", *(u.id for u in rated.utterances)), lambda: list(self._heads(rated, fitting))
         )
-        fitting.progress(0.5, "with prompts")
-        prompted = [(u, views) for u, views in examples if len(views) > 1]
-        if 2 * len(prompted) > len(examples):
-            self.state |= nest("prompted", _fit_head(prompted, train.ratings, fitting.seed))
+        for head, examples, ridge in heads:
+            targets = np.array([rated.ratings[u.id] for u, _ in examples])
+            self.state |= nest(head, ridge.fit(targets, np.array([u.speaker for u, _ in examples])))
 
     def predict(self, data: Dataset) -> Predictions:
-        views = list(map(_views, data.all_features("encoder")))
-        prompted = np.array([self._reads_prompts and len(each) > 1 for each in views], bool)
-        scores = np.empty(len(views))
-        for head, chosen, used in (("prompted", prompted, 3), ("unprompted", ~prompted, 1)):
-            if chosen.any():
-                inputs = np.stack([np.concatenate(views[i][:used]) for i in np.flatnonzero(chosen)])
-                scores[chosen] = self._apply(unnest(head, self.state), inputs)
-        bare = {
-            u.id for u, has_prompt in zip(data.utterances, prompted, strict=True) if not has_prompt
-        }
-        return Predictions(scores, fallbacks=bare if self._reads_prompts else set())
+        each, scores, heads = map(_views, data.all_features("encoder")), [np.empty(0)], list[str]()
+        while views := list(islice(each, _AT_ONCE)):
+            used = ["prompted" if self._reads_prompts and v[1:] else "unprompted" for v in views]
+            scores.append(np.empty(len(views)))
+            for head in set(used):
+                chosen = [index for index, name in enumerate(used) if name == head]
+                inputs = np.stack([np.concatenate(views[i][: _VIEWS[head]]) for i in chosen])
+                scores[-1][chosen] = self._apply(unnest(head, self.state), inputs)
+            heads += used
+        bare = {u.id for u, head in zip(data.utterances, heads, strict=True) if head != "prompted"}
+        return Predictions(np.concatenate(scores), fallbacks=bare if self._reads_prompts else set())
 
     @property
     def remark(self) -> str:
@@ -60,8 +61,18 @@ class Encoder(System):
             )
         return predict_kernel_ridge(head, inputs)
 
+    def _heads(
+        self, rated: Dataset, fitting: Fitting
+    ) -> Iterator[tuple[str, list[Example], KernelRidge]]:
+        examples = self._examples(rated, fitting.seed)
+        yield "unprompted", examples, _ridge(rated, examples, _VIEWS["unprompted"])
+        fitting.progress(0.5, "with prompts")
+        prompted = [each for each in examples if _views(rated.features("encoder", *each))[1:]]
+        if 2 * len(prompted) > len(examples):
+            yield "prompted", prompted, _ridge(rated, prompted, _VIEWS["prompted"])
+
     def _examples(self, rated: Dataset, seed: int) -> list[Example]:
-        """The originals, and then as many copies as there is room for."""
+        """In random order, the originals first, since the kernel's landmarks are the first."""
         settings = self.config.encoder
         versions = [
             (u, version)
@@ -69,10 +80,7 @@ class Encoder(System):
             for version in range(len(rated.lengths("encoder", u)) if settings.copies else 1)
         ]
         versions.sort(key=lambda each: (each[1] > 0, derive_seed(seed, each[0].id, each[1])))
-        return [
-            (u, _views(rated.features("encoder", u, version)))
-            for u, version in versions[: settings.max_examples]
-        ]
+        return versions[: settings.max_examples]
 
 
 def _views(matrix: np.ndarray) -> list[np.ndarray]:
@@ -83,14 +91,9 @@ def _views(matrix: np.ndarray) -> list[np.ndarray]:
     return [summary.sound, summary.prompt, words]
 
 
-def _fit_head(examples: list[Example], targets: Targets, seed: int) -> State:
-    utterances = [utterance for utterance, _ in examples]
-    scores = speaker_scores(utterances, targets)
-    fold_of = stratified_folds(scores, scores, _PENALTY_FOLDS, seed)
-    views = [np.stack(view) for view in zip(*(views for _, views in examples), strict=True)]
-    return fit_kernel_ridge(
-        views,
-        SHARES[: len(views)],
-        np.array([targets[u.id] for u in utterances]),
-        np.array([fold_of[u.speaker] for u in utterances]),
-    )
+def _ridge(data: Dataset, examples: list[Example], used: int) -> KernelRidge:
+    def views(example: Example) -> list[np.ndarray]:
+        return _views(data.features("encoder", *example))[:used]
+
+    widths = list(map(len, views(examples[0])))
+    return KernelRidge(lambda: map(np.concatenate, map(views, examples)), widths, SHARES[:used])

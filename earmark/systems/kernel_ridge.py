@@ -1,42 +1,90 @@
-"""Ridge regression with a Gaussian kernel over several views of an utterance."""
+"""Ridge regression with a Gaussian kernel over several views of an utterance.
 
-from collections.abc import Sequence
+Up to LANDMARKS examples, it is exact. Beyond that, every example is still trained on, but each is
+described by its likeness to the first LANDMARKS (the Nyström method), so time grows linearly.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from earmark.systems.base import State
+from earmark.systems.examples import fit_normaliser
 
 GAMMA = 0.2  # on a squared distance that averages 2 between training examples
-PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+PENALTIES = np.array([0.03, 0.1, 0.3, 1.0, 3.0, 10.0])
+LANDMARKS = 2048
 _STEP = 1 / 16  # deviations: examples are kept as bytes
 _LIMIT = 127 * _STEP
 _BLOCK = 512
 
 
-def fit_kernel_ridge(
-    views: Sequence[np.ndarray], shares: Sequence[float], targets: np.ndarray, folds: np.ndarray
-) -> State:
-    """Each view is [examples, dims], and has its share of the distance whatever its dims.
+class KernelRidge:
+    """All of a fit that does not depend on the targets, so that several scales can share it."""
 
-    The penalty is the one with the least error on `folds`, which must keep a speaker together.
-    """
-    inputs = np.hstack(views)
-    widths = [view.shape[1] for view in views]
-    weights = [share / sum(shares) / max(w, 1) for share, w in zip(shares, widths, strict=True)]
-    state = {
-        "mean": inputs.mean(axis=0, dtype=float).astype(np.float32),
-        "deviation": inputs.std(axis=0, dtype=float).astype(np.float32) + 1e-6,
-        "scale": np.repeat(np.sqrt(weights), widths).astype(np.float32),
-        "offset": targets.mean(keepdims=True),
-    }
-    state["examples"] = np.rint(_standardise(state, inputs) / _STEP).astype(np.int8)
-    points = state["examples"] * (_STEP * state["scale"])
-    kernel = _kernel(points, points)
-    penalty = min(PENALTIES, key=lambda each: _held_out_error(kernel, targets, folds, each))
-    state["penalty"] = np.array([penalty])
-    state["duals"] = _solve(kernel, targets, penalty)
-    return state
+    def __init__(
+        self,
+        rows: Callable[[], Iterable[np.ndarray]],
+        widths: Sequence[int],
+        shares: Sequence[float],
+        landmarks: int = LANDMARKS,
+    ) -> None:
+        """Each row joins views of these widths, and a view has its share of the distance whatever
+        its width. `rows` is read more than once, so that a large corpus need not be in memory.
+        """
+        weights = [share / sum(shares) / max(w, 1) for share, w in zip(shares, widths, strict=True)]
+        self._state = state = fit_normaliser(_blocks(rows()))
+        state["scale"] = np.repeat(np.sqrt(weights), widths).astype(np.float32)
+        coded = (
+            np.rint(_standardise(state, b) / _STEP).astype(np.int8)
+            for b in _blocks(rows(), landmarks)
+        )
+        state["examples"] = next(coded)
+        points = state["examples"] * (_STEP * state["scale"])
+
+        own = _kernel(points, points)
+        values, vectors = np.linalg.eigh(own.astype(float))
+        real = values > 1e-4  # the rest is the kernel's rounding
+        values, vectors = values[real], vectors[:, real]
+        self._to_duals = vectors / np.sqrt(values)
+        blocks = [(vectors * np.sqrt(values)).astype(np.float32)]
+        if others := [
+            (_kernel(block * (_STEP * state["scale"]), points) @ self._to_duals).astype(np.float32)
+            for block in coded
+        ]:
+            scatter = np.diag(values) + sum((block.T @ block).astype(float) for block in others)
+            values, turn = np.linalg.eigh(scatter)
+            self._to_duals = self._to_duals @ turn
+            blocks += others
+            for block in blocks:
+                block[:] = block @ turn.astype(np.float32)
+        self._features = np.vstack(blocks)  # [examples, components], whose columns are orthogonal
+        self._shrinkage = 1 / (values + PENALTIES[:, None])  # [penalties, components]
+
+    def fit(self, targets: np.ndarray, speakers: np.ndarray) -> State:
+        """With the penalty that has the least error when each speaker is left out in turn."""
+        centred = (targets - targets.mean()).astype(np.float32)
+        weights = self._shrinkage * (centred @ self._features)
+        residuals = centred - weights.astype(np.float32) @ self._features.T
+        order = np.argsort(speakers, kind="stable")
+        groups = np.split(order, np.unique(speakers[order], return_index=True)[1][1:])
+        errors = sum(self._left_out_error(group[:LANDMARKS], residuals) for group in groups)
+        best = np.argmin(errors)
+        return self._state | {
+            "offset": targets.mean(keepdims=True),
+            "penalty": PENALTIES[[best]],
+            "duals": self._to_duals @ weights[best],
+        }
+
+    def _left_out_error(self, group: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        """For each penalty. With H the group's block of the hat matrix, its residuals in a fit
+        without it are (I - H)^-1 times those in the whole fit, so nothing is fitted again.
+        """
+        features = self._features[group].astype(float)
+        hats = (features * self._shrinkage[:, None]) @ features.T
+        left_out = np.linalg.solve(np.eye(len(group)) - hats, residuals[:, group, None])
+        return (left_out**2).sum(axis=(1, 2))
 
 
 def predict_kernel_ridge(state: State, inputs: np.ndarray) -> np.ndarray:
@@ -49,6 +97,12 @@ def predict_kernel_ridge(state: State, inputs: np.ndarray) -> np.ndarray:
     return scores
 
 
+def _blocks(rows: Iterable[np.ndarray], size: int = _BLOCK) -> Iterator[np.ndarray]:
+    rows = iter(rows)
+    while block := list(islice(rows, size)):
+        yield np.stack(block)
+
+
 def _standardise(state: State, inputs: np.ndarray) -> np.ndarray:
     return ((inputs - state["mean"]) / state["deviation"]).clip(-_LIMIT, _LIMIT)
 
@@ -56,22 +110,3 @@ def _standardise(state: State, inputs: np.ndarray) -> np.ndarray:
 def _kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     distances = np.vecdot(a, a)[:, None] + np.vecdot(b, b) - 2 * (a @ b.T)
     return np.exp(-GAMMA * distances)
-
-
-def _solve(kernel: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
-    system = kernel.astype(float, order="F")
-    system[np.diag_indices_from(system)] += penalty
-    return cho_solve(cho_factor(system, overwrite_a=True), targets - targets.mean())
-
-
-def _held_out_error(
-    kernel: np.ndarray, targets: np.ndarray, folds: np.ndarray, penalty: float
-) -> float:
-    error = 0.0
-    for fold in np.unique(folds):
-        held, rest = folds == fold, folds != fold
-        if rest.any():
-            duals = _solve(kernel[np.ix_(rest, rest)], targets[rest], penalty)
-            predicted = kernel[np.ix_(held, rest)] @ duals + targets[rest].mean()
-            error += np.sum((predicted - targets[held]) ** 2)
-    return error

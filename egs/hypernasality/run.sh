@@ -19,24 +19,13 @@ if stage 0 "Prepare the corpus"; then
   [ "$corpus" != "$default_corpus" ] || "$local/simulate.sh" hypernasality data/simulated
   "$steps/prepare.sh" "$corpus" data/clean
 fi
-if stage 1 "Align words and phones"; then
-  "$steps/align.sh" --nj "$nj" "${runner[@]}" data/clean exp/ali
-fi
-if stage 2 "List the augmented copies"; then
-  "$steps/augment.sh" data/clean exp/ali data/aug
-fi
-if stage 3 "Extract MFCCs"; then
-  "$steps/make_all_feats.sh" --nj "$nj" "${gpu_runner[@]}" data/aug data
-fi
-if stage 4 "Train each system in each fold"; then
-  "$steps/train.sh" "${gpu_runner[@]}" data exp
-fi
-if stage 5 "Score the held-out speakers"; then
-  "$steps/score.sh" data exp
-fi
-if stage 6 "Write the report"; then
-  "$steps/report.sh" data exp
-fi
-if stage 7 "Refit the best system and pack it"; then
-  "$steps/pack.sh" "${gpu_runner[@]}" data exp
-fi
+
+# 1 Align words and phones, into exp/ali
+# 2 List the augmented copies, in data/aug
+# 3 Extract MFCCs, into data/mfcc
+# 4 Train the attention BLSTM and its four baselines, in each fold
+# 5 Score the held-out speakers, into exp/RESULTS.md
+# 6 Write exp/report.html
+# 7 Refit the best system, and pack it as exp/model
+# shellcheck source=utils/stages.sh
+. "$root/utils/stages.sh"

@@ -81,9 +81,7 @@ def test_weights_recover_a_blend_and_ignore_a_member_that_points_the_wrong_way()
     config = Config(systems=["encoder", "gop", "nasality", "fusion"])
     a, b = np.random.default_rng(0).uniform(0, 4, (2, 50))
     ratings = 0.75 * a + 0.25 * b
-    utterances = [
-        Utterance(str(n), "s", "", "", 0) for n in range(len(ratings))
-    ]
+    utterances = [Utterance(str(n), "s", "", "", 0) for n in range(len(ratings))]
     members = {"encoder": a, "gop": b, "nasality": -ratings}
     scores = {name: {str(n): y for n, y in enumerate(each)} for name, each in members.items()}
     targets = {str(n): y for n, y in enumerate(ratings)}
