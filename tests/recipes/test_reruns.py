@@ -114,18 +114,19 @@ def test_killing_each_stage_at_a_random_moment_changes_nothing(study, tmp_path):
     assert not list(tmp_path.rglob("*draft*"))
 
 
-def test_training_resumes_from_its_last_epoch_and_a_finished_stage_runs_again(copy):
+def test_training_resumes_from_its_last_epoch_and_gives_the_bytes_of_an_unbroken_run(copy):
     training = ["--stage", 4, "--stop-stage", 5, "--epochs", 40]
     process = start(copy, *training)
     wait_for(lambda: glob("exp/*/.fold1*/.scratch/checkpoint*", root_dir=copy))
     os.killpg(process.pid, signal.SIGSTOP)
     assert "Another run is using" in refusal(copy, 5)
     kill(process)
-    assert "has not been made yet. Run with --stage 4" in refusal(copy, 5)
+    assert "Re-run with --stage 4" in refusal(copy, 5)
     recipe("hypernasality", "--dir", copy, *training)
     resumed, log = results(copy), copy / "exp/log/train.1.log"
     assert "epoch 1/40" not in log.read_text()
 
+    shutil.rmtree(copy / "exp/blstm_attention")
     recipe("hypernasality", "--dir", copy, *training)
     assert "epoch 1/40" in log.read_text() and results(copy) == resumed
 
@@ -153,6 +154,14 @@ def test_a_replaced_wav_is_noticed_even_with_its_old_size_and_date(copy):
     recipe("hypernasality", "--dir", copy, "--stop-stage", 0)
     assert "from an earlier data/clean. Re-run with --stage 1" in refusal(copy, 4)
     assert (copy / "exp/blstm_attention/fold1/model.safetensors").exists()
+
+
+def test_results_of_an_earlier_corpus_are_named_and_kept(copy):
+    assert "earlier run" not in recipe("hypernasality", "--dir", copy, "--stop-stage", 0).stderr
+    sheet = write_sheet(copy / "corpus/fewer.csv", read_rows(copy / "corpus/corpus.csv")[4:])
+    said = recipe("hypernasality", "--dir", copy, "--corpus", sheet, "--stop-stage", 0).stderr
+    assert "from an earlier run" in said and "exp/RESULTS.md" in said
+    assert (copy / "exp/RESULTS.md").exists()
 
 
 def test_two_swapped_wavs_make_later_stages_stale(copy):
@@ -191,6 +200,7 @@ def test_a_moved_experiment_without_its_corpus_reruns_to_the_same_bytes(study, c
         "hypernasality", "--dir", copy, "--stage", 5, "--stop-stage", 5
     )  # the models still stand
     moved = copy.rename(copy.with_name("moved"))
+    shutil.rmtree(moved / "exp/blstm_attention")
     recipe("hypernasality", "--dir", moved, "--stage", 4, "--stop-stage", 5)
     assert results(moved) == results(study[0])
 
@@ -232,7 +242,10 @@ def test_no_prediction_depends_on_a_test_speakers_rating_or_name(study, tmp_path
 
 
 def test_hypernasality_through_slurm_gives_the_same_bytes(study, copy, slurm):
+    for made in ("exp/ali", "data/mfcc", "exp/blstm_attention"):
+        shutil.rmtree(copy / made)
     options = ["--dir", copy, "--stage", 1, "--stop-stage", 5, "--cmd", "slurm.pl --mem 100M"]
+    options += ["--cache", copy / "cache"]
     recipe("hypernasality", *options, env=ENVIRONMENT | slurm)
     assert results(copy) == results(study[0])
 

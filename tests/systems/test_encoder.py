@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from safetensors.numpy import load, save
-from sklearn.kernel_ridge import KernelRidge
+from sklearn.kernel_ridge import KernelRidge as Oracle
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from tiny_models import buzz, dataset, save_wav2vec2, save_whisper
 
 from earmark.config import Config
@@ -14,7 +15,7 @@ from earmark.features.pretrained.summary import Summary
 from earmark.systems.base import Fitting
 from earmark.systems.catalog import feature_kinds, make_system
 from earmark.systems.dataset import Source
-from earmark.systems.kernel_ridge import GAMMA, fit_kernel_ridge, predict_kernel_ridge
+from earmark.systems.kernel_ridge import GAMMA, PENALTIES, KernelRidge, predict_kernel_ridge
 
 PROMPT = "we saw"
 
@@ -88,14 +89,14 @@ def test_copies_fill_the_room_that_the_originals_leave():
             return [1] * 6
 
         def matrix(self, kind, utterance, version):
-            read.append(version)
-            return Summary(np.array([utterance.score, version])).to_matrix()
+            read.add((utterance.id, version))
+            return Summary(np.array([utterance.num_samples, version])).to_matrix()
 
-    read = []
+    read = set()
     config = Config(encoder={"copies": True, "max_examples": 100})
     train = replace(dataset(config, rows(np.linspace(1, 3, 30))), source=FiveCopies(config))
     make_system("encoder", config).fit(train, Fitting(0, None))
-    assert (read.count(0), len(read)) == (30, 100)
+    assert (sum(version == 0 for _, version in read), len(read)) == (30, 100)
 
 
 def test_gop_is_the_mean_of_its_words_and_runs_without_ratings(gop, config):
@@ -115,16 +116,56 @@ def test_gop_is_the_mean_of_its_words_and_runs_without_ratings(gop, config):
     [(None, []), ("openai/whisper-small", ["encoder"]), ("facebook/wav2vec2-base-960h", ["gop"])],
 )
 def test_gop_shares_the_encoders_pass_when_it_shares_its_model(model, kinds):
-    assert feature_kinds(Config(systems=["gop"], gop={"model": model})) == ["mfcc", *kinds]
+    assert feature_kinds(Config(systems=["gop"], gop={"model": model})) == kinds
+
+
+def ridge(inputs, **options):
+    return KernelRidge(lambda: inputs, [inputs.shape[1]], [1], **options)
+
+
+def test_the_head_learns_from_examples_beyond_its_landmarks_without_keeping_them():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(9500, 8)).astype(np.float32)
+    truth = np.sin(inputs[:, 0]) + inputs[:, 1]
+    noisy = truth + rng.normal(0, 2, len(truth))
+
+    def error(examples):
+        state = ridge(inputs[:examples], landmarks=200).fit(
+            noisy[:examples], np.arange(examples) // 20
+        )
+        assert len(state["examples"]) == 200
+        return np.std(predict_kernel_ridge(state, inputs[9000:]) - truth[9000:])
+
+    assert error(9000) < error(200) / 2
+
+
+@pytest.mark.parametrize("noise", [0.05, 0.5, 2])
+def test_the_penalty_is_the_best_when_each_speaker_is_really_left_out(noise):
+    rng, speakers = np.random.default_rng(1), np.arange(15).repeat(6)
+    inputs = rng.normal(size=(90, 3)).astype(np.float32)
+    targets = np.sin(inputs[:, 0]) + rng.normal(0, noise, 15)[speakers]
+    standard, centred = (
+        (inputs - inputs.mean(axis=0)) / inputs.std(axis=0),
+        targets - targets.mean(),
+    )
+
+    def error(penalty):
+        oracle = Oracle(alpha=penalty, kernel="rbf", gamma=GAMMA / 3)
+        left_out = cross_val_predict(
+            oracle, standard, centred, groups=speakers, cv=LeaveOneGroupOut()
+        )
+        return np.sum((left_out - centred) ** 2)
+
+    assert ridge(inputs).fit(targets, speakers)["penalty"] == min(PENALTIES, key=error)
 
 
 def test_the_kernel_head_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     inputs = rng.normal(size=(700, 4)).astype(np.float32)
     targets = np.sin(inputs[:, 0]) + inputs[:, 1] + rng.normal(0, 0.1, 700)
-    state = fit_kernel_ridge([inputs], [1], targets, np.arange(700) % 4)
+    state = ridge(inputs).fit(targets, np.arange(700) % 70)
     standard = (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
-    oracle = KernelRidge(alpha=state["penalty"][0], kernel="rbf", gamma=GAMMA / 4)
+    oracle = Oracle(alpha=state["penalty"][0], kernel="rbf", gamma=GAMMA / 4)
     expected = oracle.fit(standard, targets - targets.mean()).predict(standard) + targets.mean()
     assert predict_kernel_ridge(state, inputs) == pytest.approx(expected, abs=0.03)
 
@@ -132,5 +173,5 @@ def test_the_kernel_head_agrees_with_scikit_learn():
 def test_ratings_that_only_a_voice_predicts_get_a_heavy_penalty():
     rng, speakers = np.random.default_rng(0), np.arange(40).repeat(10)
     inputs = rng.normal(size=(40, 30))[speakers] + rng.normal(0, 0.3, (400, 30))
-    state = fit_kernel_ridge([inputs], [1], rng.normal(size=40)[speakers], speakers % 4)
+    state = ridge(inputs).fit(rng.normal(size=40)[speakers], speakers)
     assert state["penalty"] >= 3
