@@ -4,7 +4,7 @@
 
 # A run that goes on to features makes alignments and copies only if a system uses them.
 copies=true
-if [ "$stage" -le 2 ] && [ "$stop_stage" -gt 2 ]; then copies=$(step needs_copies); fi
+if [ "$stage" -le 2 ] && [ "$stop_stage" -gt 2 ]; then copies=$(earmark step needs_copies); fi
 wanted() { $copies || { echo "No system of this run needs them." && false; }; }
 
 if stage 1 "Align words and phones" && wanted; then

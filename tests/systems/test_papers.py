@@ -7,12 +7,12 @@ import kaldiio
 import numpy as np
 import pytest
 from helpers import prepared
+from scipy.stats import pearsonr
 
 from earmark.config import Config
+from earmark.corpus.datadir import read_stored_ratings
 from earmark.corpus.pcm import read_pcm
 from earmark.errors import UserError
-from earmark.evaluate.metrics import estimate, pearson
-from earmark.evaluate.sample import Sample
 from earmark.ratings.folds import stratified_folds
 from earmark.simulate.corpus import simulate
 from earmark.systems.base import Fitting
@@ -31,9 +31,9 @@ CONFIG = Config(train={"epochs": 1}, **SMALL)
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory, tiny_sheet):
-    return Dataset(
-        prepared(tiny_sheet, tmp_path_factory.mktemp("papers") / "clean"), Source(CONFIG)
-    )
+    speech = prepared(tiny_sheet, clean := tmp_path_factory.mktemp("papers") / "clean")
+    targets = read_stored_ratings(clean, "score").targets("score", speech)
+    return Dataset(speech, Source(CONFIG), targets)
 
 
 @pytest.fixture(scope="module")
@@ -74,9 +74,10 @@ def test_ratings_dealt_at_random_to_speakers_score_at_chance(tmp_path):
     speakers = sorted({u.speaker for u in corpus})
     dealt = dict(zip(speakers, np.random.default_rng(0).uniform(0, 4, 30).tolist(), strict=True))
     folds = stratified_folds(speakers, dealt, 3, seed=0)
-    corpus = [replace(u, ratings={"a": dealt[u.speaker]}, fold=folds[u.speaker]) for u in corpus]
+    corpus = [replace(u, fold=folds[u.speaker]) for u in corpus]
     config = Config(train={"epochs": 15, "batch_size": 8, "learning_rate": 0.005}, **SMALL)
-    data, held_out, seen = Dataset(corpus, Source(config)), np.zeros(120), np.zeros(120)
+    data = Dataset(corpus, Source(config), {u.id: dealt[u.speaker] for u in corpus})
+    held_out, seen = np.zeros(120), np.zeros(120)
     for fold in (1, 2, 3):
         (tmp_path / str(fold)).mkdir()
         system = make_system("blstm_attention", config)
@@ -84,9 +85,9 @@ def test_ratings_dealt_at_random_to_speakers_score_at_chance(tmp_path):
         tested, scores = np.array([u.fold == fold for u in corpus]), system.score(data).scores
         held_out[tested], seen[~tested] = scores[tested], scores[~tested]
 
-    level = Sample(corpus, 1000, 0).levels["utterance"]
-    assert pearson(level, seen)[0] > 0.7  # so a leak would have shown
-    assert estimate(pearson(level, held_out), 30, sides=1)["p"] > 0.05
+    assert np.corrcoef(seen, data.targets)[0, 1] > 0.7  # so a leak would have shown
+    by_speaker = (each.reshape(30, 4).mean(axis=1) for each in (held_out, data.targets))
+    assert pearsonr(*by_speaker, alternative="greater").pvalue > 0.05
 
 
 def test_wagner_fischer_hears_a_wrong_prompt_and_counts_an_impossible_one(data, fitted):
@@ -100,7 +101,9 @@ def test_wagner_fischer_hears_a_wrong_prompt_and_counts_an_impossible_one(data, 
 
 def test_a_users_own_xvectors_are_used(data, tmp_path):
     noise = np.random.default_rng(0)
-    vectors = {u.speaker: noise.normal(u.score, 0.1, 8).astype("f4") for u in data.utterances}
+    vectors = {
+        u.speaker: noise.normal(data.ratings[u.id], 0.1, 8).astype("f4") for u in data.utterances
+    }
     kaldiio.save_ark(str(tmp_path / "x.ark"), vectors, scp=str(tmp_path / "spk_xvector.scp"))
     system = make_system("xvector", Config(xvector={"embeddings": tmp_path / "spk_xvector.scp"}))
     system.fit(data, Fitting(0, tmp_path))

@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import load, save
 
 from earmark.config import Config
-from earmark.corpus.datadir import read_corpus
+from earmark.corpus.datadir import read_corpus, read_stored_ratings
 from earmark.errors import UserError
 from earmark.experiment.prepare import prepare
 from earmark.simulate.corpus import simulate
@@ -28,7 +28,9 @@ def sheet(tmp_path_factory):
 def halves(sheet, tmp_path_factory):
     clean = tmp_path_factory.mktemp("data") / "clean"
     prepare(CONFIG, "any", sheet, clean)
-    data = Dataset(read_corpus(clean), Source(CONFIG))
+    speech = read_corpus(clean)
+    targets = read_stored_ratings(clean, "score").targets("score", speech)
+    data = Dataset(speech, Source(CONFIG), targets)
     return data.where(lambda u: u.fold == 1), data.where(lambda u: u.fold == 2)
 
 
