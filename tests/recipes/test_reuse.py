@@ -79,10 +79,10 @@ def test_a_new_system_or_rating_repeats_only_what_it_changes(first, study, rows,
 
     # Too small a change to move a fold, so the model that tests this speaker has not changed.
     edited = [rows[0] | {"score_1": abs(float(rows[0]["score_1"]) - 0.001)}, *rows[1:-12]]
-    printed = study(folder, edited, last=4)
+    printed = study(folder, edited)
     assert extracted(printed) == {"encoder": 0, "mfcc": 0} and "exp/ali: unchanged" in printed
     assert "4 fits finished, of which 2 needed no new training" in printed
-    study(tmp_path / "fresh", edited, "--systems", "encoder blstm_attention", last=4)
+    study(tmp_path / "fresh", edited, "--systems", "encoder blstm_attention")
     assert made(folder) == made(tmp_path / "fresh")
 
 

@@ -21,7 +21,7 @@ mkdir -p stored/models stored/speech
 # pack RECIPE SYSTEM: a model, and its scores for speakers that it has not heard.
 pack() {
   "$checkout/egs/$1/run.sh" --corpus "$1/corpus.csv" --config small.yaml --dir "$2" --systems "$2"
-  cp -r "$2/exp/model" "stored/models/$2"
+  cp -R "$2/exp/model" "stored/models/$2"
   (cd stored && earmark score "models/$2" "speech/$1/corpus.csv" --format json >"models/$2.json")
 }
 
