@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Refits the system with the lowest held-out error, or the config's pack.system, on all training
-# speakers, and packs it into EXP/model for `earmark score`. DATA holds clean/ and the features.
+# For each scale, refits the most accurate steady system, or the config's pack.system, on all training
+# speakers, and packs them into EXP/model for `earmark score`. DATA holds clean/ and the features.
 set -euo pipefail
 # shellcheck source=utils/step.sh
 . "$(dirname "$0")/../utils/step.sh"
@@ -11,5 +11,10 @@ gpu_option
 start "DATA EXP" "$@"
 
 step pack_begin "${args[@]}"
+# With a fixed split, it may first ask for folds within the training speakers, to choose on.
+if [ -e "${args[1]}/.compare.queue.json" ]; then
+  run_fits compare "${args[@]}"
+  step pack_begin "${args[@]}"
+fi
 run_fits pack "${args[@]}"
 step pack_end "${args[@]}"

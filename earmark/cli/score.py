@@ -27,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plot", type=Path, metavar="DIR", help="draw each recording's attention there"
     )
+    parser.add_argument(
+        "--nj", type=_count, metavar="N", help="how many cores to use; default: all of them"
+    )
     whose = parser.add_mutually_exclusive_group()
     whose.add_argument(
         "--speaker",
@@ -40,11 +43,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _count(word: str) -> int:
+    if not word.isdecimal() or int(word) < 1:
+        raise argparse.ArgumentTypeError(f"{word} is not a count. Use 1 or more.")
+    return int(word)
+
+
 def run(args: argparse.Namespace) -> NoReturn:
     # Importing torch makes many objects and little garbage, so collecting would only slow it.
     gc.disable()
+    from earmark.jobs.cores import available_cores
     from earmark.predict import formats
     from earmark.predict.model import load_model
+    from earmark.predict.workers import ProgressLine
 
     model = load_model(args.model)
     gc.freeze()
@@ -62,9 +73,11 @@ def run(args: argparse.Namespace) -> NoReturn:
         speaker=args.speaker,
         speaker_per_folder=args.speaker_per_folder,
         on_attention=plotter,
+        on_progress=ProgressLine(),
+        jobs=args.nj or available_cores(),
     )
     text = formats.FORMATS[args.format](scores)
     print(text.encode(errors="backslashreplace").decode(), end="", flush=True)
-    for line in (*formats.remarks(scores, model.manifest.intervals.enough_items), *scores.errors):
+    for line in (*formats.remarks(scores), *scores.errors):
         print(formats.printable(line), file=sys.stderr, flush=True)
     os._exit(1 if scores.errors else 0)  # unloading torch would add a tenth to one file's time

@@ -1,94 +1,113 @@
 """The errors that the folds' models made on held-out speakers, for each number of items."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from safetensors.numpy import load_file
 
-from earmark.corpus.utterance import Utterance, by_sitting, speaker_scores
+from earmark.config import Scale
+from earmark.corpus.utterance import Utterance, by_sitting
 from earmark.experiment.finished import Experiment
-from earmark.experiment.fits import MODEL, Fit
 from earmark.jobs.seeds import derive_seed
-from earmark.predict.intervals import Errors, Intervals, Margin, margins
+from earmark.predict.intervals import FEWEST_SPEAKERS, Errors, Intervals, Margin, Spread, margins
+from earmark.ratings.table import speaker_scores
 from earmark.systems.catalog import hears_whole_sittings
 from earmark.systems.dataset import ArkSource
 from earmark.systems.scorer import Scorer
 
-DRAWS = 200
-OWN_RATING = 0  # in place of a number of items: single recordings, against their own ratings
+_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS = 8000, 20, 200  # of subsets: in all, and from each sitting
 
-# A speaker, a number of items, the scores of such subsets of one sitting, and their ratings.
-Measured = Iterator[tuple[str, int, np.ndarray, np.ndarray]]
+Sittings = list[list[Utterance]]
 
 
-def calibrate(experiment: Experiment, name: str) -> Intervals:
-    rated = [u for u in experiment.tested if u.ratings]
+@dataclass(frozen=True)
+class _Heard:
+    """Each list has an array for each sitting."""
+
+    alone: list[np.ndarray]  # its items' scores
+    by_items: dict[int, list[np.ndarray]]  # the scores of subsets of so many items, ascending
+
+
+def calibrate(experiment: Experiment, scale: Scale, name: str) -> Intervals:
+    targets = experiment.targets[scale.name]
+    rated = [u for u in experiment.tested if u.id in targets]
     if not rated:
         unknown = Margin(items=1, half_width=None, coverage=None, worst_third_coverage=None)
         return Intervals(speakers=0, recording=unknown, by_items=(unknown,))
 
-    measure = _afresh if hears_whole_sittings(name, experiment.config) else _from_means
-    found: dict[int, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
-    for speaker, items, *pair in measure(experiment, name, list(by_sitting(rated).values())):
-        found[items][speaker].append(np.array(np.broadcast_arrays(*pair)))
+    sittings, by_speaker = list(by_sitting(rated).values()), speaker_scores(rated, targets)
+    hear = _afresh if hears_whole_sittings(name, experiment.config) else _from_means
+    heard = hear(experiment, scale, name, sittings)
 
-    ratings = speaker_scores(rated)
-    pooled = {
-        items: Errors.of([np.hstack(found[items][speaker]) for speaker in ratings])
-        for items in sorted(found)
-    }
-    badness = np.array(list(ratings.values()))
-    badness *= -1 if experiment.config.scale.higher_is_better else 1
+    numbers = {speaker: number for number, speaker in enumerate(by_speaker)}
+    speakers = np.array([numbers[group[0].speaker] for group in sittings])
+    ratings = [np.array([targets[u.id] for u in group]) for group in sittings]
+    whole_ratings = np.array([each.mean() for each in ratings])
+
+    def errors(scores: list[np.ndarray], own_ratings: bool = False) -> Errors:
+        sizes, flat = list(map(len, scores)), np.concatenate(scores)
+        wanted = np.concatenate(ratings) if own_ratings else whole_ratings.repeat(sizes)
+        return Errors(speakers.repeat(sizes), flat, abs(flat - wanted))
+
+    badness = np.array(list(by_speaker.values())) * (-1 if scale.higher_is_better else 1)
     worst_third = badness >= np.quantile(badness, 2 / 3)
-    (recording,) = margins({1: pooled.pop(OWN_RATING)}, worst_third)
+    by_items = {items: errors(scores) for items, scores in heard.by_items.items()}
     return Intervals(
-        speakers=len(ratings), recording=recording, by_items=tuple(margins(pooled, worst_third))
+        speakers=len(by_speaker),
+        recording=margins({1: errors(heard.alone, own_ratings=True)}, worst_third)[0],
+        by_items=tuple(margins(by_items, worst_third)),
+        spread=_spread(heard.alone, speakers),
     )
 
 
-def _from_means(experiment: Experiment, name: str, sittings: list[list[Utterance]]) -> Measured:
+def fold_scorer(experiment: Experiment, scale: Scale, name: str, fold: int) -> Scorer:
+    config = experiment.config.on(scale)
+    return Scorer(name, config, lambda part: experiment.state(experiment.fit(part, fold, scale)))
+
+
+def _spread(alone: list[np.ndarray], speakers: np.ndarray) -> Spread | None:
+    several = np.array([len(scores) > 1 for scores in alone])
+    if len(set(speakers[several])) < FEWEST_SPEAKERS:
+        return None
+    return Spread(
+        within_speakers=np.sqrt(np.mean([each.var(ddof=1) for each in alone if len(each) > 1])),
+        between_speakers=np.std([each.mean() for each in alone]),
+    )
+
+
+def _from_means(experiment: Experiment, scale: Scale, name: str, sittings: Sittings) -> _Heard:
     """A sitting's score is the mean of its items', so any subset's is known already."""
-    held_out, most = experiment.held_out[name].scores, max(map(len, sittings))
+    held_out, most = experiment.pooled(scale.name, name).scores, max(map(len, sittings))
     sizes = np.unique([*range(1, min(most, 20) + 1), *np.geomspace(1, most, 40).round()])
-    for group in sittings:
-        scores, ratings = np.array([held_out[u.id] for u in group]), _ratings(group)
-        orders = _random(experiment, group).permuted(np.tile(scores, (DRAWS, 1)), axis=1)
-        means = orders.cumsum(axis=1) / np.arange(1, len(group) + 1)  # [draws, items]
-        yield group[0].speaker, OWN_RATING, scores, ratings
-        for items in sizes.astype(int).tolist():
-            yield group[0].speaker, items, means[:, min(items, len(group)) - 1], ratings.mean()
+    sizes, draws = sizes.astype(int), np.clip(_DRAWS // len(sittings), _FEWEST_DRAWS, _MOST_DRAWS)
+    alone = [np.array([held_out[u.id] for u in group]) for group in sittings]
+    means = np.empty((len(sizes), len(sittings), draws))
+    for number, (group, scores) in enumerate(zip(sittings, alone, strict=True)):
+        orders = _random(experiment, group).permuted(np.tile(scores, (draws, 1)), axis=1)
+        taken = np.minimum(sizes, len(group))
+        means[:, number] = (orders.cumsum(axis=1)[:, taken - 1] / taken).T
+    return _Heard(alone, dict(zip(sizes.tolist(), map(list, means), strict=True)))
 
 
-def _afresh(experiment: Experiment, name: str, sittings: list[list[Utterance]]) -> Measured:
+def _afresh(experiment: Experiment, scale: Scale, name: str, sittings: Sittings) -> _Heard:
     """Each fold's model hears its test speakers again, in disjoint subsets of each size."""
     source, most = ArkSource(experiment.config, experiment.data), max(map(len, sittings))
     sizes = sorted({min(2**power, most) for power in range(most.bit_length() + 1)})
+    found: dict[int, dict[int, np.ndarray]] = defaultdict(dict)  # by size, then by sitting
     for fold in sorted({group[0].fold for group in sittings}):
-        scorer = _fold_scorer(experiment, name, fold)
-        for group in (group for group in sittings if group[0].fold == fold):
-            ratings, random = _ratings(group), _random(experiment, group)
-            alone = scorer.score_alone(group, source).scores
-            yield group[0].speaker, OWN_RATING, alone, ratings
-            yield group[0].speaker, 1, alone, ratings.mean()
+        scorer = fold_scorer(experiment, scale, name, fold)
+        for number, group in enumerate(sittings):
+            if group[0].fold != fold:
+                continue
+            found[1][number] = scorer.score_alone(group, source).scores.astype(float)
+            random = _random(experiment, group)
             for items in sizes[1:]:
                 size = min(items, len(group))
                 order = random.permutation(len(group))[: len(group) // size * size]
                 subsets = [[group[i] for i in subset] for subset in order.reshape(-1, size)]
-                scores = scorer.score_together(subsets, source)
-                yield group[0].speaker, items, scores, ratings.mean()
-
-
-def _fold_scorer(experiment: Experiment, name: str, fold: int) -> Scorer:
-    return Scorer(
-        name,
-        experiment.config,
-        lambda part: load_file(Fit(part, fold).directory(experiment.exp) / MODEL),
-    )
-
-
-def _ratings(group: list[Utterance]) -> np.ndarray:
-    return np.array([u.score for u in group], dtype=float)
+                found[items][number] = scorer.score_together(subsets, source)
+    by_items = {items: [found[items][n] for n in range(len(sittings))] for items in sizes}
+    return _Heard(by_items[1], by_items)
 
 
 def _random(experiment: Experiment, group: list[Utterance]) -> np.random.Generator:

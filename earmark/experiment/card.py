@@ -1,18 +1,20 @@
 """The model card. Like the model, it names no speaker and no path."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from earmark.config import Config, Scale
-from earmark.corpus.utterance import Utterance, speaker_scores
+from earmark.config import Config
+from earmark.corpus.utterance import Utterance
 from earmark.evaluate.findings import findings
 from earmark.evaluate.formatting import ABSENT, figure, literal, table
 from earmark.evaluate.markdown import label
-from earmark.predict.intervals import NEGLIGIBLE, Intervals, Margin
-from earmark.predict.manifest import Manifest
+from earmark.experiment.choice import Choice
+from earmark.predict.intervals import NEGLIGIBLE, Margin
+from earmark.predict.manifest import STEADY, Manifest, ScaleModel, Steadiness, direction
 from earmark.predict.settings import hub_models
-from earmark.systems.catalog import parts_of
+from earmark.ratings.table import Targets, speaker_scores
 from earmark.wording import count
 
 _LIMITS = """\
@@ -25,9 +27,6 @@ prompt list, microphone or room may shift its scores, and the intervals do not a
 a bound on the change between two visits.
 - The intervals come from the folds' models. This one was fitted afterwards, so it has no held-out \
 result of its own."""
-_STEPS = """
-- `wagner_fischer` labels whole phones, so another gain or file format can move one recording's \
-score by a large step. Use a speaker's score from many items."""
 
 
 @dataclass(frozen=True)
@@ -35,55 +34,66 @@ class Card:
     manifest: Manifest
     config: Config
     results: dict[str, Any]  # results.json
+    choices: list[Choice]  # for each scale
     training: list[Utterance]
-    rivals: int  # other systems that it was chosen over, by their held-out errors
+    targets: Mapping[str, Targets]  # by the scale's name
     stored_vectors: int
 
     def text(self) -> str:
-        parts = [f"# Model card: {self.manifest.system}"]
-        parts += [f"**{caution}**" for caution in self.manifest.cautions()]
-        for section in (self._use, self._data, self._results, self._intervals, self._contents):
-            parts += section()
+        models = self.manifest.scales
+        parts = [f"# Model card: {', '.join(dict.fromkeys(model.system for model in models))}"]
+        parts += [f"**{_plain(caution)}**" for caution in self.manifest.cautions()]
+        parts += [*self._use(), *self._data()]
+        for model, choice in zip(models, self.choices, strict=True):
+            of = f": {literal(model.scale.name)}" if models[1:] else ""
+            parts += [f"## Held-out results{of}", *self._results(model)]
+            parts += [f"## Choice and steadiness{of}", " ".join(self._choice(choice))]
+            if model.intervals.narrowest_from:
+                parts += [f"## Intervals{of}", describe_intervals(model)]
+        parts += [*self._contents(), "## Limits", _LIMITS]
         versions = ", ".join(f"{name} {v}" for name, v in self.results["run"]["versions"].items())
-        moves_in_steps = "wagner_fischer" in parts_of(self.manifest.system, self.config)
-        limits = _LIMITS + _STEPS if moves_in_steps else _LIMITS
-        return "\n\n".join([*parts, "## Limits", limits, f"Made with {versions}."]) + "\n"
+        return "\n\n".join([*parts, f"Made with {versions}."]) + "\n"
 
     def _use(self) -> Iterator[str]:
-        scale = self.config.scale
+        def aim(model: ScaleModel) -> str:
+            scale = model.scale
+            if not model.calibrated:
+                return f"a measure in {model.system}'s own units ({direction(scale)})"
+            return (
+                f"listeners' ratings of {literal(scale.name)}"
+                f" ({scale.low:g} to {scale.high:g}, {direction(scale)})"
+            )
+
+        aims = "; ".join(map(aim, self.manifest.scales))
         yield "## Intended use"
-        yield (
-            f"For research: it estimates listeners' ratings of {literal(scale.name)}"
-            f" ({scale.low:g} to {scale.high:g}, {'higher' if scale.higher_is_better else 'lower'}"
-            " is better), for speech like that described below."
-        )
+        yield f"For research, on speech like that described below. It estimates {aims}."
         yield "    earmark score THIS_FOLDER recording.wav"
 
     def _data(self) -> Iterator[str]:
         training, usual = self.training, self.manifest.usual
-        ratings = speaker_scores(training).values()
         controls = len({u.speaker for u in training if u.is_control})
         noun = "simulated utterance" if self.manifest.simulated else "utterance"
-        yield "## Training data"
-        yield (
+        sentences = [
             f"{count(len(training), noun)} ({sum(u.duration for u in training) / 3600:.2f} h) from"
             f" {count(len({u.speaker for u in training}), 'speaker')}, with {controls} marked as"
-            f" controls and {len(ratings)} rated. The language is {literal(self.config.language)}."
-            + (
-                f" Speakers' ratings run from {min(ratings):.1f} to {max(ratings):.1f}."
-                if ratings
-                else ""
-            )
-        )
+            f" controls. The language is {literal(self.config.language)}."
+        ]
+        for name, targets in self.targets.items():
+            if ratings := speaker_scores(training, targets).values():
+                sentences.append(
+                    f"Ratings of {literal(name)}, for {count(len(ratings), 'speaker')}, run from"
+                    f" {min(ratings):.1f} to {max(ratings):.1f}."
+                )
+        yield "## Training data"
+        yield " ".join(sentences)
         yield (
             f"Nearly all recordings hold {usual.shortest_s:.1f} to {usual.longest_s:.1f} s of"
             f" speech, at least {usual.lowest_snr_db:.0f} dB above the background, and"
             f" {usual.narrow_band_share:.0%} are narrow-band. Unlike audio is flagged."
         )
 
-    def _results(self) -> Iterator[str]:
-        results, name = self.results, self.manifest.system
-        yield "## Held-out results"
+    def _results(self, model: ScaleModel) -> Iterator[str]:
+        results, name = self.results, model.system
         if "systems" not in results:
             yield "There are none, since no test utterance had a rating."
             return
@@ -102,27 +112,24 @@ class Card:
         yield table(header, rows)
         if audit := results.get("audit"):
             yield from findings(audit, literal)
-        if self.rivals:
+
+    def _choice(self, choice: Choice) -> Iterator[str]:
+        yield from describe_choice(choice, self.config)
+        if self.config.pack.system:
+            yield "If it was named after seeing the results above, they are somewhat optimistic."
+        elif choice.errors and not choice.within_training:
             yield (
-                f"It was chosen on these results, as the lowest speaker RMSE of {self.rivals + 1}"
-                " systems. The results and the intervals are therefore somewhat optimistic."
-            )
-        elif self.config.pack.system:
-            yield (
-                "It was named in the config, not chosen on these results by earmark. If it was"
-                " named after seeing them, they are somewhat optimistic."
+                "It was chosen on these results, so they and the intervals are somewhat optimistic."
             )
         else:
-            yield "It was the only candidate, so it was not chosen on these results."
-
-    def _intervals(self) -> Iterator[str]:
-        if self.manifest.intervals.enough_items:
-            yield "## Intervals"
-            yield describe_intervals(self.manifest.intervals, self.config.scale)
+            yield "The results above had no part in the choice."
 
     def _contents(self) -> Iterator[str]:
         yield "## What this folder holds"
-        yield "Arrays as safetensors, and settings as JSON. It has no audio and no speaker's name."
+        yield (
+            "Arrays as safetensors, and settings as JSON. It has no speaker's audio or name. Its"
+            " one sound is synthetic: a probe, whose scores are checked whenever it is loaded."
+        )
         if self.stored_vectors:
             yield (
                 f"**Training vectors are stored:** {self.stored_vectors:,}, each a summary of one"
@@ -139,7 +146,36 @@ class Card:
             yield f"It needs {literal(name)} from Hugging Face, which is downloaded on first use."
 
 
-def describe_intervals(intervals: Intervals, scale: Scale) -> str:
+def _plain(caution: str) -> str:
+    """It may quote a user's column or scale. An underscore inside a word is no markup."""
+    return re.sub(r"(?<=[^\W_])\\_(?=[^\W_])", "_", literal(caution))
+
+
+def describe_choice(choice: Choice, config: Config) -> Iterator[str]:
+    def moved(found: Steadiness) -> str:
+        return (
+            f"in {count(found.recordings, 'recording')}, another gain or MP3 moved a score by up"
+            f" to {found.largest_move:.1%} of the scale"
+        )
+
+    if config.pack.system:
+        yield "It is named as pack.system."
+    elif choice.errors:
+        where = "folds within the training speakers" if choice.within_training else "held-out folds"
+        errors = ", ".join(f"{name} {error:.3f}" for name, error in choice.errors.items())
+        yield f"It was chosen by speaker RMSE on {where}: {errors}."
+    for name, found in choice.passed_over.items():
+        yield (
+            f"{name} was passed over as unsteady: {moved(found)}. To pack it all the same, name it"
+            " as pack.system."
+        )
+    verdict = "steady" if choice.steadiness.is_steady else "unsteady"
+    yield f"{choice.system} is {verdict}: {moved(choice.steadiness)} (the limit is {STEADY:.0%})."
+
+
+def describe_intervals(model: ScaleModel) -> str:
+    intervals, scale = model.intervals, model.scale
+
     def row(title: str, margin: Margin) -> list[str]:
         shares = (margin.coverage, margin.worst_third_coverage)
         coverages = [ABSENT if share is None else f"{share:.1%}" for share in shares]
@@ -147,7 +183,7 @@ def describe_intervals(intervals: Intervals, scale: Scale) -> str:
 
     *fewer, full = intervals.by_items
     shown = [scale.low + share * (scale.high - scale.low) for share in (0.25, 0.5, 0.75)]
-    enough = intervals.enough_items
+    enough = intervals.narrowest_from
     rows = [row("a recording", intervals.recording)]
     rows += [
         row(f"a speaker, from {count(margin.items, 'item')}", margin)

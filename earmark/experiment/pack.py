@@ -1,129 +1,166 @@
-"""Stage 7: refit one system on all training speakers, and pack it for `earmark score`."""
+"""Stage 7: refit a system for each scale on all training speakers, and pack them as one model."""
 
 import json
-import shutil
+from dataclasses import replace
+from functools import partial
+from itertools import count as counting
 from pathlib import Path
 from typing import Any
 
-from safetensors.numpy import load_file
-
 from earmark import __version__
-from earmark.config import Config
+from earmark.config import Config, Scale
 from earmark.corpus.pcm import read_pcm
 from earmark.errors import UserError
-from earmark.evaluate.comparison import most_accurate
 from earmark.evaluate.markdown import label
 from earmark.experiment.calibration import calibrate
-from earmark.experiment.card import Card, describe_intervals
+from earmark.experiment.card import Card, describe_choice, describe_intervals
+from earmark.experiment.choice import Choice, Chooser
 from earmark.experiment.finished import Experiment
-from earmark.experiment.fits import MODEL, REFIT, Fit
+from earmark.experiment.fits import REFIT
 from earmark.experiment.held_out import HeldOut
 from earmark.experiment.queue import Queue
 from earmark.experiment.scoring import RESULTS_STAMP
-from earmark.predict.manifest import CARD, Manifest, checksum, weights_name, write_manifest
+from earmark.experiment.steadiness import Trial, make_probe
+from earmark.predict.arrays import Arrays
+from earmark.predict.manifest import CARD, Manifest, ScaleModel, as_scored, checksum, write_manifest
+from earmark.predict.probe import PROBE
 from earmark.predict.screening import Usual, measure
 from earmark.predict.settings import pack_settings
-from earmark.store.atomic import write_text
+from earmark.store.atomic import write_json, write_text
 from earmark.store.outputs import Output
-from earmark.store.stamps import STAMP, files_under
+from earmark.store.stamps import STAMP, Stamp, files_under
 from earmark.systems.catalog import parts_of
+from earmark.systems.scorer import Scorer
 from earmark.wording import count
 
 FOLDER = "model"
 MODEL_STAMP = "model.stamp.json"  # beside the folder, since a stamp names this machine's files
-
-
-class Choice:
-    """The system to pack, from an experiment whose stages 4 and 5 are up to date."""
-
-    def __init__(self, config: Config, data: Path, exp: Path) -> None:
-        self.experiment = Experiment(config, data, exp)
-        if not (exp / RESULTS_STAMP).exists():
-            raise UserError(f"{exp} has no results to choose a system by. Run with --stage 5.")
-        self.experiment.freshness.require(exp / RESULTS_STAMP, 5)
-        self.results: dict[str, Any] = json.loads((exp / "results.json").read_bytes())
-
-        candidates = _candidates(config, [fit.system for fit in self.experiment.fits])
-        self.measured = "systems" in self.results
-        self.name = most_accurate(self.results, candidates) if self.measured else candidates[0]
-        self.rivals = len(candidates) - 1 if self.measured else 0
-
-    def rmse(self, name: str) -> float:
-        return self.results["systems"][name]["speaker"]["rmse"]["value"]
-
-    def not_beaten(self) -> list[str]:
-        probes = [name for name, setup in self.results["setup"].items() if setup["probe"]]
-        beaten_by = (p for p in probes if self.measured and self.rmse(p) <= self.rmse(self.name))
-        return [label(self.results, name) for name in beaten_by]
-
-
-def _candidates(config: Config, trained: list[str]) -> list[str]:
-    named = config.pack.system
-    if named and named not in trained:
-        raise UserError(
-            f"pack.system is {named}, which has no held-out errors to set its intervals by."
-            " Add it to --systems, and re-run with --stage 3."
-        )
-    names = [named] if named else list(dict.fromkeys(trained))
-    if config.xvector.embeddings:
-        names = [name for name in names if "xvector" not in parts_of(name, config)]
-    if not names:
-        raise UserError(
-            "xvector reads the training corpus's own embeddings, so it cannot score new speech."
-            " Pack another system, or stop with --stop-stage 6."
-        )
-    return names
+_CHOICES = ".pack.choices.json"  # from `begin` to `end`
 
 
 def begin(config: Config, data: Path, exp: Path) -> None:
-    choice = Choice(config, data, exp)
-    reason = ", as pack.system says" if config.pack.system else ""
-    if choice.rivals:
-        reason = f", whose held-out speaker RMSE is the lowest ({choice.rmse(choice.name):.3f})"
-    print(f"Refitting {choice.name}{reason}")
-    Queue(exp, "pack").open(choice.experiment, [Fit(choice.name, REFIT)])
+    """Queue the refits as "pack". If the choice needs fits first, queue those, as "compare"."""
+    chooser, compare = Chooser(config, data, exp), Queue(exp, "compare")
+    _read_results(chooser)
+    compare.path.unlink(missing_ok=True)
+    if any(chooser.in_phases(chooser.comparisons)):
+        print("Comparing the systems on folds within the training speakers")
+        compare.open(chooser, chooser.comparisons)
+        return
+
+    trial, choices, refits = Trial(chooser), [], []
+    for scale in config.scales:
+        choices.append(choice := chooser.choose(scale, trial))
+        refits.append(chooser.fit(choice.system, REFIT, scale))
+        title = f" for {scale.name}" if config.scales[1:] else ""
+        print(f"Refitting {choice.system}{title}.", *describe_choice(choice, config))
+    write_json(exp / _CHOICES, [choice.model_dump() for choice in choices])
+    Queue(exp, "pack").open(chooser, refits)
 
 
 def end(config: Config, data: Path, exp: Path) -> None:
-    choice, output = Choice(config, data, exp), Output(exp, MODEL_STAMP)
-    experiment, name = choice.experiment, choice.name
-    refits = {part: Fit(part, REFIT).directory(exp) for part in parts_of(name, config)}
-    inputs = {exp / RESULTS_STAMP: 5} | {refit / STAMP: 7 for refit in refits.values()}
+    experiment, output = Experiment(config, data, exp), Output(exp, MODEL_STAMP)
+    results, pinned = _read_results(experiment), experiment.pinned_config
+    choices = [Choice.model_validate(each) for each in json.loads((exp / _CHOICES).read_bytes())]
+    chosen = list(zip(config.scales, choices, strict=True))
+    refits = [experiment.fit(p, REFIT, s) for s, c in chosen for p in parts_of(c.system, config)]
+    inputs = {exp / RESULTS_STAMP: 5} | {fit.directory(exp) / STAMP: 7 for fit in refits}
     folder = output.begin(output.stamp(7, config.settings("pack"), experiment.freshness, inputs))
     (folder := folder / FOLDER).mkdir()
 
-    for part, refit in refits.items():
-        shutil.copyfile(refit / MODEL, folder / weights_name(part))
-    stored, bundled = pack_settings(name, experiment.pinned_config, folder)
-    training, _ = experiment.split(Fit(name, REFIT))
+    arrays = Arrays(folder)
+    models = [_scale_model(experiment, results, *each, arrays) for each in chosen]
+    scorers = {
+        m.scale.name: Scorer(m.system, pinned.on(m.scale), partial(arrays.state, m)) for m in models
+    }
+    probe, pcm = make_probe(pinned, scorers)
+    arrays.add(PROBE, {"pcm": pcm})
+    training, _ = experiment.split(refits[0])
+    usual = Usual.of(measure(read_pcm(u.audio), u.quality) for u in training)
+    arrays.save()
+    stored, bundled = pack_settings((choice.system for choice in choices), pinned, folder)
     manifest = Manifest(
         earmark=__version__,
-        system=name,
         simulated=any(u.simulated for u in experiment.corpus),
-        calibrated=HeldOut.read(refits[name]).calibrated,
-        not_beaten=tuple(choice.not_beaten()),
-        intervals=calibrate(experiment, name),
-        usual=Usual.of(measure(read_pcm(u.audio), u.quality) for u in training),
+        scales=tuple(models),
+        usual=usual,
+        probe=probe,
         config=stored,
         bundled=bundled,
         checksums={str(path.relative_to(folder)): checksum(path) for path in files_under(folder)},
     )
     write_manifest(folder, manifest.model_dump(mode="json"))
-    vectors = max(_stored_vectors(refit / MODEL) for refit in refits.values())
-    card = Card(manifest, config, choice.results, training, choice.rivals, vectors)
+    vectors = max(_stored_vectors(arrays, model) for model in models)
+    card = Card(manifest, config, results, choices, training, experiment.targets, vectors)
     write_text(folder / CARD, card.text())
+    _set_edited_card_aside(output)
     output.commit()
-    Queue(exp, "pack").path.unlink(missing_ok=True)
+    for path in (Queue(exp, "pack").path, exp / _CHOICES):
+        path.unlink(missing_ok=True)
 
-    if manifest.intervals.enough_items:
-        print(describe_intervals(manifest.intervals, config.scale), end="\n\n")
+    for model in models:
+        if model.intervals.narrowest_from:
+            title = f"{model.scale.name}: " if models[1:] else ""
+            print(title + describe_intervals(model), end="\n\n")
     for caution in manifest.cautions():
         print(caution)
+    systems = ", ".join(dict.fromkeys(model.system for model in models))
     speakers = count(len({u.speaker for u in training}), "speaker")
-    print(f"{exp / FOLDER}: {name}, fitted on {speakers}. Its {CARD} is the model card.")
+    print(f"{exp / FOLDER}: {systems}, fitted on {speakers}. Its {CARD} is the model card.")
 
 
-def _stored_vectors(model: Path) -> int:
+def _read_results(experiment: Experiment) -> dict[str, Any]:
+    exp = experiment.exp
+    if not (exp / RESULTS_STAMP).exists():
+        raise UserError(f"{exp} has no results to choose a system by. Run with --stage 5.")
+    experiment.freshness.require(exp / RESULTS_STAMP, 5)
+    return json.loads((exp / "results.json").read_bytes())
+
+
+def _scale_model(
+    experiment: Experiment, results: dict[str, Any], scale: Scale, choice: Choice, arrays: Arrays
+) -> ScaleModel:
+    name = choice.system
+    refits = {p: experiment.fit(p, REFIT, scale) for p in parts_of(name, experiment.config)}
+    calibrated = HeldOut.read(refits[name].directory(experiment.exp)).calibrated
+    beats_mean, not_beaten, confounds = None, [], []
+    if "systems" in results and scale == experiment.config.scale:
+        gaps = {
+            k: v["speaker"]["rmse"]
+            for k, v in results["differences"][name].items()
+            if k in ("mean", "length")
+        }
+        beats_mean = gaps["mean"]["high"] is not None and gaps["mean"]["high"] < 0
+        not_beaten = [label(results, k) for k, gap in gaps.items() if gap["value"] >= 0]
+        probes = results.get("audit", {}).get("probes", {}).values()
+        confounds = [probe["title"] for probe in probes if probe["predicts"]]
+    return ScaleModel(
+        scale=as_scored(scale, name, calibrated),
+        system=name,
+        calibrated=calibrated,
+        intervals=calibrate(experiment, scale, name),
+        beats_mean=beats_mean,
+        not_beaten=tuple(not_beaten),
+        confounds=tuple(confounds),
+        steadiness=choice.steadiness,
+        arrays={part: arrays.add(part, experiment.state(fit)) for part, fit in refits.items()},
+    )
+
+
+def _stored_vectors(arrays: Arrays, model: ScaleModel) -> int:
     """A system keeps any vectors of single training utterances under the name `examples`."""
-    state = load_file(model)
-    return max((len(state[key]) for key in state if key.split(".")[-1] == "examples"), default=0)
+    held = (each for part in model.arrays for each in arrays.state(model, part).items())
+    return max((len(array) for key, array in held if key.split(".")[-1] == "examples"), default=0)
+
+
+def _set_edited_card_aside(output: Output) -> None:
+    name = f"{FOLDER}/{CARD}"
+    if not ((card := output.directory / name).is_file() and output.stamp_path.exists()):
+        return
+    stamp = Stamp.read(output.stamp_path)
+    written = stamp.files.get(name)
+    if written and not replace(stamp, files={name: written}).damage(output.directory):
+        return
+    places = (card.with_suffix(f".edited{n if n > 1 else ''}.md") for n in counting(1))
+    kept = card.rename(next(path for path in places if not path.exists()))
+    print(f"{card} had been edited, and is kept as {kept.name}. It describes the earlier model.")

@@ -4,63 +4,64 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from earmark.config import Scale
 from earmark.corpus.sheets import format_tsv
+from earmark.predict.manifest import direction
 from earmark.predict.results import FLAGS, Score, Scores, SpeakerScore
-from earmark.wording import count
 
 
 def as_json(scores: Scores) -> str:
-    return json.dumps(asdict(scores) | {"scale": scores.scale.model_dump()}, indent=1) + "\n"
+    return json.dumps(asdict(scores), indent=1, default=Scale.model_dump) + "\n"
 
 
 def as_tsv(scores: Scores) -> str:
-    def row(level: str, each: Score) -> list[object]:
-        return [level, each.id, each.score, each.low, each.high, each.speaker, each.visit]
+    several, simulated = len(scores.scales) > 1, "yes" if scores.simulated else "no"
 
-    simulated = "yes" if scores.simulated else "no"
-    rows = [
-        [*row("recording", r), 1, None, " ".join(r.flags), simulated] for r in scores.recordings
-    ]
-    rows += [
-        [*row("speaker", s), s.items, _enough(s), " ".join(s.flags), simulated]
-        for s in scores.speakers
-    ]
-    header = ["level", "id", "score", "low", "high", "speaker", "visit"]
-    return format_tsv([*header, "items", "enough_items", "flags", "simulated"], rows)
+    def row(level: str, each: Score, items: int, enough: str | None) -> list[object]:
+        cells = [level, each.id, each.score, each.low, each.high, each.speaker, each.visit]
+        return [*cells, items, enough, " ".join(each.flags), simulated, *[each.scale] * several]
+
+    rows = [row("recording", r, 1, None) for r in scores.recordings]
+    rows += [row("speaker", s, s.items, _enough(s)) for s in scores.speakers]
+    header = ["level", "id", "score", "low", "high", "speaker", "visit", "items", "enough_items"]
+    return format_tsv([*header, "flags", "simulated", *["scale"] * several], rows)
 
 
 def as_table(scores: Scores) -> str:
-    if not scores.recordings:
-        return ""
-    scale, title = scores.scale, scores.system
-    if scores.recordings[0].low is not None:
-        better = "higher" if scale.higher_is_better else "lower"
-        title = f"{scale.name}, {scale.low:g} to {scale.high:g} ({better} is better), by {title}"
-    recordings = [[*_cells(r), " ".join(r.flags)] for r in scores.recordings]
-    speakers = [[*_cells(s), str(s.items), _enough(s), " ".join(s.flags)] for s in scores.speakers]
+    return "\n".join(_tables(scores, scale) for scale in scores.scales if scores.recordings)
+
+
+def _tables(scores: Scores, scale: Scale) -> str:
+    system = scores.systems[scale.name]
+    recordings = [r for r in scores.recordings if r.scale == scale.name]
+    speakers = [s for s in scores.speakers if s.scale == scale.name]
+    title = f"{scale.name}, {scale.low:g} to {scale.high:g} ({direction(scale)}), by {system}"
+    if recordings[0].low is None:
+        title = f"{system}, in units of its own ({direction(scale)})"
     parts = [
         printable(title),
-        _aligned(["recording", "score", "90% interval", "flags"], recordings),
-        _aligned(["speaker", "score", "90% interval", "items", "enough items", "flags"], speakers),
+        _aligned(
+            ["recording", "score", "90% interval", "flags"],
+            [[*_cells(r), " ".join(r.flags)] for r in recordings],
+        ),
+        _aligned(
+            ["speaker", "score", "90% interval", "items", "enough items", "flags"],
+            [[*_cells(s), str(s.items), _enough(s), " ".join(s.flags)] for s in speakers],
+        ),
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def remarks(scores: Scores, enough_items: int | None) -> Iterator[str]:
+def remarks(scores: Scores) -> Iterator[str]:
     """What to say beside the scores, in any format."""
     if raised := {flag for speaker in scores.speakers for flag in speaker.flags}:
         yield from (f"{flag}: {meaning}." for flag, meaning in FLAGS.items() if flag in raised)
     if raised - {"repeated", "incomplete"}:
         yield "A flagged recording's score may be off by more than its interval allows."
-    if sum(r.speaker == r.id for r in scores.recordings) > 1:
+    if len({r.id for r in scores.recordings if r.speaker == r.id}) > 1:
         yield (
             "Each recording was taken as a speaker of its own. To pool a person's recordings, use"
             " --speaker NAME, --speaker-per-folder, or a sheet with a speaker column."
-        )
-    if enough_items and scores.speakers:
-        yield (
-            f"With {count(enough_items, 'item')} a speaker has enough: more would no longer narrow"
-            " the interval."
         )
     yield from scores.notes
 

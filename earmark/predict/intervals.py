@@ -44,18 +44,26 @@ class Margin(Section):
         )
 
 
+class Spread(Section):
+    """Standard deviations of held-out scores, from speakers who had several items."""
+
+    within_speakers: NonNegativeFloat  # of one sitting's items
+    between_speakers: NonNegativeFloat  # of sittings' means
+
+
 class Intervals(Section):
     speakers: NonNegativeInt  # held out and rated
     recording: Margin  # round one recording's own rating
     by_items: tuple[Margin, ...]  # round the rating of a whole sitting; ascending, from one item
+    spread: Spread | None = None
 
     def margin(self, items: int) -> Margin:
         """That of the largest number of items that was measured and is not above `items`."""
         return self.by_items[bisect_right(self.by_items, items, key=lambda m: m.items) - 1]
 
     @property
-    def enough_items(self) -> int | None:
-        """From this number on, the interval is within 5% of the narrowest that was measured."""
+    def narrowest_from(self) -> int | None:
+        """From so many items on, the interval is within 5% of the narrowest that was measured."""
         if (narrowest := self.by_items[-1].half_width) is None:
             return None
         limit = narrowest * (1 + NEGLIGIBLE)

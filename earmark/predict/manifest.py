@@ -2,36 +2,114 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 
+from earmark.config import Scale
 from earmark.config.base import Section
 from earmark.errors import UserError
-from earmark.predict.intervals import FEWEST_SPEAKERS, Intervals
+from earmark.predict.intervals import FEWEST_SPEAKERS, Intervals, Margin
 from earmark.predict.screening import Usual
 from earmark.store.atomic import write_json
+from earmark.systems.catalog import spec_of
 from earmark.wording import count
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 CARD = "README.md"
+STEADY = 0.05  # of the scale: the most that gain or format may move one recording's score
 _POOR_COVERAGE = 0.8
 
 # A file in the model's folder, or in a folder inside it. No part can be ".." or start at the root.
 Inside = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")]
 
 
+class Steadiness(Section):
+    recordings: int
+    largest_move: float  # with another gain or format, as a share of the scale
+
+    @property
+    def is_steady(self) -> bool:
+        return self.largest_move <= STEADY
+
+
+class ScaleModel(Section):
+    """What scores one scale, and how far it can be trusted. None is for what was not measured."""
+
+    scale: Scale
+    system: str
+    calibrated: bool  # if not, it never saw a rating, and scores in units of its own
+    intervals: Intervals
+    beats_mean: bool | None  # clearly, on held-out speakers
+    not_beaten: tuple[str, ...]  # yardsticks whose held-out speaker RMSE was as low as its own
+    confounds: tuple[str, ...] = ()  # what the audit found to predict the ratings
+    steadiness: Steadiness | None = None
+    arrays: dict[str, tuple[str, ...]]  # by system: its keys in that file. Absent: all of them
+
+    @field_validator("system")
+    @classmethod
+    def _in_the_catalog(cls, name: str) -> str:
+        spec_of(name)
+        return name
+
+    def bounds(self, score: float, margin: Margin) -> tuple[float | None, float | None]:
+        if not self.calibrated:
+            return None, None
+        half = margin.at(score)
+        return max(score - half, float(self.scale.low)), min(score + half, float(self.scale.high))
+
+    def cautions(self) -> Iterator[str]:
+        if not self.calibrated:
+            yield (
+                "This model never saw a rating. Its scores are in units of its own, not on the"
+                f" rating scale, and have no intervals. In them, {direction(self.scale)}."
+            )
+        elif self.intervals.speakers < FEWEST_SPEAKERS:
+            yield (
+                f"This model was tested on {count(self.intervals.speakers, 'rated speaker')}."
+                f" A 90% interval needs {FEWEST_SPEAKERS}, so each interval is the whole scale."
+            )
+        if self.beats_mean is False:
+            yield (
+                "On held-out speakers, this model did not clearly beat the training mean, which"
+                " gives everyone one score. Its scores may say nothing about the speaker."
+            )
+        if self.not_beaten:
+            yield f"On held-out speakers, it did no better than: {', '.join(self.not_beaten)}."
+        if self.confounds:
+            yield (
+                "The audit found that each of these alone predicts the training ratings, so the"
+                f" model may draw on it instead of the speech: {', '.join(self.confounds)}."
+            )
+        if self.steadiness and not self.steadiness.is_steady:
+            yield (
+                f"{self.system} is unsteady: another gain or file format moved one recording's"
+                f" score by {self.steadiness.largest_move:.0%} of the scale. Use a speaker's score"
+                " from many items."
+            )
+        severe = self.intervals.by_items[-1].worst_third_coverage
+        if severe is not None and severe < _POOR_COVERAGE:
+            yield f"For the worst-rated third of speakers, only {severe:.0%} of intervals held."
+
+
+class Probe(Section):
+    """The prompt of the probe signal, and what the signal scored when the model was packed."""
+
+    text: str
+    scores: dict[str, float]  # by the scale's name
+    versions: dict[str, str]  # of the software that scored it
+
+
 class Manifest(Section):
     earmark: str  # the version that packed it
-    system: str
     simulated: bool
-    calibrated: bool  # if not, it never saw a rating, and scores in units of its own
-    not_beaten: tuple[str, ...]  # yardsticks whose held-out speaker RMSE was as low as its own
-    intervals: Intervals
+    scales: Annotated[tuple[ScaleModel, ...], Field(min_length=1)]
     usual: Usual
+    probe: Probe | None
     config: dict[str, Any]
     bundled: dict[str, Inside]  # settings that named the user's files: where the copies are
     checksums: dict[Inside, str]
@@ -40,25 +118,22 @@ class Manifest(Section):
         """What must be said with every score."""
         if self.simulated:
             yield "This model learnt from simulated speech, and says nothing about real speakers."
-        if not self.calibrated:
-            yield (
-                "This model never saw a rating. Its scores are in units of its own, not on the"
-                " rating scale, and have no intervals."
-            )
-        elif self.intervals.speakers < FEWEST_SPEAKERS:
-            yield (
-                f"This model was tested on {count(self.intervals.speakers, 'rated speaker')}."
-                f" A 90% interval needs {FEWEST_SPEAKERS}, so each interval is the whole scale."
-            )
-        severe = self.intervals.by_items[-1].worst_third_coverage
-        if severe is not None and severe < _POOR_COVERAGE:
-            yield f"For the worst-rated third of speakers, only {severe:.0%} of intervals held."
-        if self.not_beaten:
-            yield f"On held-out speakers, it did no better than: {', '.join(self.not_beaten)}."
+        scales = defaultdict(list)
+        for each in self.scales:
+            for caution in each.cautions():
+                scales[caution].append(each.scale.name)
+        for caution, names in scales.items():
+            yield caution if len(names) == len(self.scales) else f"{', '.join(names)}: {caution}"
 
 
-def weights_name(system: str) -> str:
-    return f"{system}.safetensors"
+def direction(scale: Scale) -> str:
+    return f"{'higher' if scale.higher_is_better else 'lower'} is better"
+
+
+def as_scored(scale: Scale, system: str, calibrated: bool) -> Scale:
+    """Without ratings to follow, a system's scores run its own way."""
+    own = {} if calibrated else {"higher_is_better": spec_of(system).raw_is_goodness}
+    return scale.model_copy(update=own)
 
 
 def checksum(path: Path) -> str:
@@ -79,11 +154,11 @@ def read_manifest(folder: Path) -> Manifest:
         )
     try:
         content = dict(json.loads(path.read_bytes()))
-        if content.pop("format") > FORMAT:
+        if (format := content.pop("format")) > FORMAT:
             raise UserError(f"{path} was written by a newer earmark. Upgrade to read it.")
         if content.pop("checksum") != _digest(content):
             raise damaged(path, "has changed since it was packed")
-        manifest = Manifest.model_validate(content)
+        manifest = Manifest.model_validate(_from_format_1(content) if format == 1 else content)
     except (ValueError, KeyError, TypeError):
         raise damaged(path, "is damaged, or is not earmark's") from None
     for name, expected in manifest.checksums.items():
@@ -92,6 +167,25 @@ def read_manifest(folder: Path) -> Manifest:
         if checksum(folder / name) != expected:
             raise damaged(folder / name, "has changed since it was packed")
     return manifest
+
+
+def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    """It had one scale and no probe. Its front end was fixed in the code, at these values."""
+    config = dict(old["config"])
+    config["front_end"] = {
+        "margin_ms": 100,
+        "sure_db": 12,
+        "strong_db": 20,
+        "faint_db": 30,
+        "floor_db": 55,
+        "level": 0.14,
+    }
+    only = {key: old.pop(key) for key in ("system", "calibrated", "intervals", "not_beaten")}
+    scale = Scale.model_validate(config.pop("scale"))
+    only["scale"] = as_scored(scale, only["system"], only["calibrated"])
+    only["arrays"] = {}
+    only["beats_mean"] = False if "training mean" in only["not_beaten"] else None
+    return old | {"scales": [only], "probe": None, "config": config}
 
 
 def damaged(path: Path, fault: str) -> UserError:

@@ -1,34 +1,46 @@
 """A packed model, ready to score new speech."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
+from earmark.config import Scale
+from earmark.corpus.utterance import Sitting
 from earmark.errors import UserError
 from earmark.models.backend import without_kernels
-from earmark.phonetics.lexicon import words_of
+from earmark.phonetics.prompts import describe_left_out, words_of
+from earmark.predict.arrays import Arrays
 from earmark.predict.inputs import Inputs, Item
-from earmark.predict.intervals import Margin
-from earmark.predict.manifest import damaged, read_manifest, weights_name
-from earmark.predict.results import FLAGS, RecordingScore, Scores, SpeakerScore
+from earmark.predict.intervals import Intervals
+from earmark.predict.manifest import read_manifest
+from earmark.predict.probe import PROBE, check_probe, probe_scores
+from earmark.predict.results import RecordingScore, Scores, SpeakerScore
 from earmark.predict.settings import unpack_settings
-from earmark.predict.takes import BatchSource, Take, grouped, in_batches, read_takes
-from earmark.systems.base import State
-from earmark.systems.catalog import hears_whole_sittings, parts_of, spec_of
+from earmark.predict.speakers import speaker_score
+from earmark.predict.takes import (
+    BATCH_S,
+    BatchSource,
+    Take,
+    batched,
+    grouped,
+    guessed_seconds,
+    read_takes,
+)
+from earmark.predict.workers import spread
+from earmark.systems.catalog import CATALOG, hears_whole_sittings, spec_of
 from earmark.systems.dataset import Dataset
 from earmark.systems.scorer import Scorer
 
-WITH_ATTENTION = ("blstm_attention", "blstm_hierarchical", "bigru_attention")
 _LONGEST_ATTENDED_S = 30  # a map grows with the square of the length
 _FEW_ITEMS = 10  # are scored sooner than the fast kernels can be loaded
+_PRETRAINED_SHARE_S = 30  # of speech for a process at a time, where each second of it is slow
 
 
 @dataclass(frozen=True)
@@ -39,15 +51,39 @@ class Attention:
     weights: np.ndarray  # [frames], or the GRU's [frames, frames]; rows sum to 1
 
 
+@dataclass
+class _Scored:
+    """What came of some items. Each list of scores has one for each scale."""
+
+    recordings: dict[str, list[RecordingScore]] = field(default_factory=dict)  # by id
+    together: dict[Sitting, list[float | None]] = field(default_factory=dict)
+    fingerprints: dict[str, bytes] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
 class Model:
+    """`scales` is in the order of the config. `systems` and `intervals` are by a scale's name."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest = read_manifest(folder)
-        self.config = unpack_settings(self.manifest, folder)
-        self.system = self.manifest.system
-        self._scorer = Scorer(self.system, self.config, self._state)
-        self._source = BatchSource(self.config)
-        self._whole_sittings = hears_whole_sittings(self.system, self.config)
+        self.manifest = manifest = read_manifest(folder)
+        self.config = config = unpack_settings(manifest, folder)
+        self.scales: list[Scale] = [each.scale for each in manifest.scales]
+        self.systems = {each.scale.name: each.system for each in manifest.scales}
+        self.intervals: dict[str, Intervals] = {m.scale.name: m.intervals for m in manifest.scales}
+        self.system = manifest.scales[0].system
+
+        self._arrays, self._source = Arrays(folder), BatchSource(config)
+        self._scorers = {
+            m.scale.name: Scorer(m.system, config.on(m.scale), partial(self._arrays.state, m))
+            for m in manifest.scales
+        }
+        self._parts = [part for scorer in self._scorers.values() for part in scorer.parts]
+        self._whole_sittings = [hears_whole_sittings(m.system, config) for m in manifest.scales]
+        if manifest.probe:
+            pcm, text = self._arrays.read(PROBE)["pcm"], manifest.probe.text
+            check_probe(manifest, probe_scores(self._scorers, self._source, pcm, text), folder)
 
     def score(
         self,
@@ -56,141 +92,174 @@ class Model:
         speaker: str = "",
         speaker_per_folder: bool = False,
         on_attention: Callable[[Attention], object] | None = None,
+        on_progress: Callable[[int, int], object] | None = None,
+        jobs: int = 1,
     ) -> Scores:
         """Score audio files, folders of them, and sheets. What fails is listed in `errors`.
 
         A recording is a speaker of its own, unless a sheet, `speaker` or `speaker_per_folder`
         says whose it is. `text` is the prompt of any recording that has none.
         """
-        if on_attention and not set(WITH_ATTENTION) & set(parts_of(self.system, self.config)):
-            raise UserError(
-                f"{self.system} has no attention to draw. These have: {' '.join(WITH_ATTENTION)}."
-                " Name one as `pack: {system: NAME}` in the config, and re-run stage 7."
-            )
         listed = Inputs(text, speaker, speaker_per_folder)
         listed.read(map(Path, inputs))
-        errors = listed.problems.messages
-        scored: dict[str, RecordingScore] = {}
-        together: dict[tuple[str, str], float] = {}
-        heard: dict[tuple[str, str], set[bytes]] = defaultdict(set)
+        scores = self.score_items(listed.items, on_attention, on_progress, jobs)
+        errors = listed.problems.messages + scores.errors
+        return replace(scores, errors=errors, notes=scores.notes + listed.notes)
 
-        with without_kernels() if len(listed.items) <= _FEW_ITEMS else nullcontext():
-            for batch in self._batches(self._prompted(listed.items, errors), errors):
-                self._source.hold(batch)
-                for take, result in self._score_each(batch, heard, errors):
-                    scored[result.id] = result
-                    if on_attention and take.utterance.duration > _LONGEST_ATTENDED_S:
-                        listed.notes.append(
-                            f"{result.id} lasts over {_LONGEST_ATTENDED_S} s, too long to show its"
-                            " attention."
-                        )
-                    elif on_attention:
-                        on_attention(self._attention(take, result))
-                if self._whole_sittings and (
-                    counted := [t.utterance for t in batch if _counts(scored.get(t.item.id))]
-                ):
-                    (score,) = self._scorer.score_together([counted], self._source).tolist()
-                    together[batch[0].item.sitting] = score
-        self._source.hold([])
+    def score_items(
+        self,
+        items: list[Item],
+        on_attention: Callable[[Attention], object] | None = None,
+        on_progress: Callable[[int, int], object] | None = None,
+        jobs: int = 1,
+    ) -> Scores:
+        """`score`, for items that are listed already. Their ids must differ."""
+        if on_attention and not any(spec_of(part.name).attention for part in self._parts):
+            able = " ".join(name for name, spec in CATALOG.items() if spec.attention)
+            raise UserError(
+                f"{self.system} has no attention to draw. These have: {able}."
+                " Name one as `pack: {system: NAME}` in the config, and re-run stage 7."
+            )
+        whole = _Scored(notes=list(self.manifest.cautions()))
+        prompted = self._with_usable_prompts(items, whole)
+        shares, done = self._shares(prompted), 0
+        work = partial(self._score_share, on_attention=on_attention)
+        with without_kernels() if len(items) <= _FEW_ITEMS else nullcontext():
+            results = spread(work, shares, 1 if on_attention else jobs)
+            for share, scored in zip(shares, results, strict=True):
+                whole.recordings |= scored.recordings
+                whole.together |= scored.together
+                whole.fingerprints |= scored.fingerprints
+                whole.errors += scored.errors
+                whole.notes += scored.notes
+                if on_progress:
+                    on_progress(done := done + len(share), len(prompted))
 
-        speakers = [
-            self._speaker(results, together.get(items[0].sitting))
-            for items in grouped(listed.items, lambda item: item.sitting)
-            if any(results := [scored.get(item.id) for item in items])
-        ]
+        sittings = grouped(items, lambda item: item.sitting)
+        speakers = [score for sitting in sittings for score in self._speaker(sitting, whole)]
         return Scores(
             system=self.system,
-            scale=self.config.scale,
+            scale=self.scales[0],
+            systems=self.systems,
+            scales=self.scales,
             simulated=self.manifest.simulated,
-            recordings=[scored[item.id] for item in listed.items if item.id in scored],
+            recordings=[score for item in items for score in whole.recordings.get(item.id, [])],
             speakers=speakers,
-            errors=errors,
-            notes=[*self.manifest.cautions(), *listed.notes],
+            errors=whole.errors,
+            notes=whole.notes,
         )
 
-    def _state(self, system: str) -> State:
-        try:
-            return load_file(self.folder / weights_name(system))
-        except (SafetensorError, OSError):
-            raise damaged(self.folder / weights_name(system), "cannot be read") from None
-
-    def _prompted(self, items: list[Item], errors: list[str]) -> list[Item]:
-        if not any(spec_of(system.name).needs_text for system in self._scorer.parts):
-            return items
+    def _with_usable_prompts(self, items: list[Item], scored: _Scored) -> list[Item]:
+        needy = next((part.name for part in self._parts if spec_of(part.name).needs_text), None)
         kept = []
         for item in items:
-            if words_of(item.text, self.config.language):
-                kept.append(item)
-            else:
-                errors.append(
-                    f"{item.entry.row.place}: {self.system} needs the prompt. Give --text, or a"
-                    " sheet with a text column."
+            if needy and not words_of(item.text, self.config.language):
+                scored.errors.append(
+                    f"{item.entry.row.place}: {needy} needs the prompt. Give --text, or a sheet"
+                    " with a text column."
                 )
+            else:
+                kept.append(item)
+        if left_out := describe_left_out(item.text for item in kept):
+            scored.notes.append(left_out)
         return kept
 
-    def _batches(self, items: list[Item], errors: list[str]) -> Iterator[list[Take]]:
-        if not self._whole_sittings:
-            yield from in_batches(read_takes(items, self.manifest.usual, errors))
-            return
-        for sitting in grouped(items, lambda item: item.sitting):
-            if takes := list(read_takes(sitting, self.manifest.usual, errors)):
-                yield takes
+    def _shares(self, items: list[Item]) -> list[list[Item]]:
+        """What one process takes at a time. The number of cores has no part in it."""
+        by_sitting = any(self._whole_sittings)
+        groups = grouped(items, lambda item: item.sitting if by_sitting else item.entry.audio)
+        slow = any(spec_of(part.name).model(self.config) for part in self._parts)
+        shares = batched(groups, guessed_seconds, _PRETRAINED_SHARE_S if slow else BATCH_S)
+        return [list(chain.from_iterable(share)) for share in shares]
 
-    def _score_each(
-        self, batch: list[Take], heard: dict[tuple[str, str], set[bytes]], errors: list[str]
-    ) -> Iterator[tuple[Take, RecordingScore]]:
-        predictions = self._scorer.score_alone([take.utterance for take in batch], self._source)
-        words = predictions.words or [[]] * len(batch)
-        for take, score, each in zip(batch, predictions.scores.tolist(), words, strict=True):
-            item, fingerprint = take.item, take.fingerprint
-            if not np.isfinite(score):
-                errors.append(
-                    f"{item.entry.row.place}: its score is not a number. Check its audio."
+    def _score_share(
+        self, items: list[Item], on_attention: Callable[[Attention], object] | None
+    ) -> _Scored:
+        scored = _Scored()
+        read = partial(read_takes, usual=self.manifest.usual, errors=scored.errors)
+        batches: Iterable[list[Take]]
+        if any(self._whole_sittings):
+            batches = (list(read(each)) for each in grouped(items, lambda item: item.sitting))
+        else:
+            batches = batched(read(items), lambda take: take.utterance.duration, BATCH_S)
+        for batch in filter(None, batches):
+            with self._source.holding({take.item.id: take.pcm for take in batch}):
+                takes = list(self._score_each(batch, scored))
+                if takes and any(self._whole_sittings):
+                    scored.together[takes[0].item.sitting] = self._score_together(takes)
+                for take in takes:
+                    if on_attention and take.utterance.duration > _LONGEST_ATTENDED_S:
+                        scored.notes.append(
+                            f"{take.item.id} lasts over {_LONGEST_ATTENDED_S} s, too long to show"
+                            " its attention."
+                        )
+                    elif on_attention:
+                        on_attention(self._attention(take, scored.recordings[take.item.id]))
+        return scored
+
+    def _score_each(self, batch: list[Take], scored: _Scored) -> Iterator[Take]:
+        """Yield the takes that have a score on every scale."""
+        utterances, results = [take.utterance for take in batch], defaultdict(list)
+        for model in self.manifest.scales:
+            name = model.scale.name
+            found = self._scorers[name].score_alone(utterances, self._source)
+            words = found.words or [[]] * len(batch)
+            for take, score, each in zip(batch, found.scores.tolist(), words, strict=True):
+                id, bounds = take.item.id, model.bounds(score, model.intervals.recording)
+                flags = take.flags + ("fallback",) * (id in found.fallbacks)
+                results[id].append(
+                    RecordingScore(id, score, *bounds, *take.item.sitting, flags, name, tuple(each))
                 )
-                continue
-            flags = take.flags + ("fallback",) * (item.id in predictions.fallbacks)
-            flags += ("repeated",) * (fingerprint in heard[item.sitting])
-            heard[item.sitting].add(fingerprint)
-            bounds = self._bounds(score, self.manifest.intervals.recording)
-            yield take, RecordingScore(item.id, score, *bounds, *item.sitting, flags, tuple(each))
+        for take in batch:
+            if np.isfinite([each.score for each in results[take.item.id]]).all():
+                scored.recordings[take.item.id] = results[take.item.id]
+                scored.fingerprints[take.item.id] = take.fingerprint
+                yield take
+            else:
+                place = take.item.entry.row.place
+                scored.errors.append(f"{place}: its score is not a number. Check its audio.")
 
-    def _speaker(self, results: list[RecordingScore | None], score: float | None) -> SpeakerScore:
-        """`results` has None for a failure. Without a score of its own, it takes their mean."""
-        present = list(filter(None, results))
-        counted, first = list(filter(_counts, present)), present[0]
-        score = fmean(each.score for each in counted) if score is None else score
-        flags = Counter(flag for each in present for flag in each.flags)
-        flags["incomplete"] = len(results) - len(present)
-        enough = self.manifest.intervals.enough_items
-        return SpeakerScore(
-            f"{first.speaker} ({first.visit})" if first.visit else first.speaker,
-            score,
-            *self._bounds(score, self.manifest.intervals.margin(len(counted))),
-            speaker=first.speaker,
-            visit=first.visit,
-            flags=tuple(flag for flag in FLAGS if flags[flag]),
-            items=len(counted),
-            enough_items=None if enough is None else len(counted) >= enough,
-        )
+    def _score_together(self, sitting: list[Take]) -> list[float | None]:
+        repeats = _repeats({take.item.id: take.fingerprint for take in sitting})
+        distinct = [take.utterance for take in sitting if take.item.id not in repeats]
+        return [
+            scorer.score_together([distinct], self._source).item() if whole else None
+            for scorer, whole in zip(self._scorers.values(), self._whole_sittings, strict=True)
+        ]
 
-    def _bounds(self, score: float, margin: Margin) -> tuple[float | None, float | None]:
-        if not self.manifest.calibrated:
-            return None, None
-        scale, half = self.config.scale, margin.at(score)
-        return max(score - half, float(scale.low)), min(score + half, float(scale.high))
+    def _speaker(self, sitting: list[Item], scored: _Scored) -> list[SpeakerScore]:
+        """This also flags the sitting's repeated recordings."""
+        if not (ids := [item.id for item in sitting if item.id in scored.recordings]):
+            return []
+        for id in _repeats({id: scored.fingerprints[id] for id in ids}):
+            scored.recordings[id] = [
+                replace(each, flags=(*each.flags, "repeated")) for each in scored.recordings[id]
+            ]
+        together = scored.together.get(sitting[0].sitting, [None] * len(self.scales))
+        return [
+            speaker_score(
+                model,
+                [scored.recordings[id][n] for id in ids],
+                len(ids) < len(sitting),
+                together[n],
+            )
+            for n, model in enumerate(self.manifest.scales)
+        ]
 
-    def _attention(self, take: Take, result: RecordingScore) -> Attention:
+    def _attention(self, take: Take, results: list[RecordingScore]) -> Attention:
+        """That of the first scale whose system has any."""
         from earmark.systems.neural import NetworkSystem  # other systems have no need of torch
 
-        system = next(each for each in self._scorer.parts if each.name in WITH_ATTENTION)
+        system = next(part for part in self._parts if spec_of(part.name).attention)
         assert isinstance(system, NetworkSystem)
+        result = next(each for each in results if each.scale == system.config.scale.name)
         data = Dataset([take.utterance], self._source)
-        starts, weights = system.attention(data, take.utterance)
-        return Attention(result, take.pcm, starts, weights)
+        return Attention(result, take.pcm, *system.attention(data, take.utterance))
 
 
-def _counts(result: RecordingScore | None) -> bool:
-    return result is not None and "repeated" not in result.flags
+def _repeats(fingerprints: dict[str, bytes]) -> set[str]:
+    first: dict[bytes, str] = {}
+    return {id for id, each in fingerprints.items() if first.setdefault(each, id) != id}
 
 
 def load_model(folder: str | PathLike[str]) -> Model:

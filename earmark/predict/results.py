@@ -12,7 +12,7 @@ FLAGS = {
     "short": "less than half as much speech as a short training recording",
     "long": "more than twice as much speech as a long training recording; give one item a file",
     "fallback": "its prompt is missing or could not be followed, so a cruder method scored it",
-    "repeated": "the same audio as another of the speaker's recordings, and counted once",
+    "repeated": "the same take as another of the speaker's recordings, and counted once",
     "incomplete": "some of the speaker's recordings could not be scored",
 }
 
@@ -28,6 +28,7 @@ class Score:
     speaker: str
     visit: str
     flags: tuple[str, ...]  # keys of FLAGS
+    scale: str  # its name
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,17 @@ class SpeakerScore(Score):
     """One speaker at one visit, with the flags of all their recordings."""
 
     items: int
-    enough_items: bool | None  # whether more would no longer narrow the interval; None if unknown
+    enough_items: bool | None  # whether more would leave the score as it is; None if unknown
 
 
 @dataclass(frozen=True)
 class Scores:
-    system: str
-    scale: Scale
+    """`recordings` and `speakers` have a score on each scale, one after another."""
+
+    system: str  # that of the first scale
+    scale: Scale  # the first
+    systems: dict[str, str]  # by the scale's name
+    scales: list[Scale]
     simulated: bool  # the model learnt from simulated speech
     recordings: list[RecordingScore]
     speakers: list[SpeakerScore]

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,9 @@ from earmark.features.kinds import kind_of
 from earmark.features.pretrained.names import is_pinned
 from earmark.predict.manifest import MANIFEST, Manifest, damaged
 from earmark.store.atomic import write_json
-from earmark.systems.catalog import parts_of, spec_of
+from earmark.systems.catalog import members_of, parts_of, spec_of
 
-_ALWAYS = ("scales", "language", "seeds", "front_end", "mfcc", "fbank")
+_ALWAYS = ("language", "seeds", "front_end", "mfcc", "fbank")
 _MODEL_SETTINGS = ("encoder.model", "gop.model")  # a Hugging Face name, or a folder
 _PRETRAINED_FILE = re.compile(
     r"model[\w.-]*\.safetensors(\.index\.json)?|merges\.txt"
@@ -25,19 +25,22 @@ _PRETRAINED_FILE = re.compile(
 )
 
 
-def pack_settings(name: str, config: Config, folder: Path) -> tuple[dict[str, Any], dict[str, str]]:
-    """The sections that `name` needs, without paths, and the files copied into `folder` for them.
+def pack_settings(
+    names: Iterable[str], config: Config, folder: Path
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The sections that `names` need, without paths, and the files copied into `folder` for them.
 
     Most of the user's files serve only in fitting. Pretrained models read theirs again.
     """
-    parts = parts_of(name, config)
+    parts = list(dict.fromkeys(part for name in names for part in parts_of(name, config)))
     kinds = [kind_of(kind) for part in parts for kind in spec_of(part).features(config)]
     keys = [key for part in parts for key in spec_of(part).settings]
     keys += [key for kind in kinds for key in kind.settings]
     stored = config.model_dump(mode="json", include={k.split(".")[0] for k in (*_ALWAYS, *keys)})
     stored["systems"] = parts
-    if len(parts) > 1:
-        stored["fusion"]["members"] = parts[:-1]
+    for name in parts:
+        if members := members_of(name, config):
+            stored[name]["members"] = members
     for key, value in _leaves(config):
         if isinstance(value, Path):
             _put(stored, key, None)
@@ -60,7 +63,7 @@ def unpack_settings(manifest: Manifest, folder: Path) -> Config:
     try:
         for key in inside.keys() & {"lexicon", *_MODEL_SETTINGS}:
             _put(stored, key, inside[key])
-        config = Config.model_validate(stored)
+        config = Config.model_validate(stored | {"scale": [each.scale for each in manifest.scales]})
     except (ValueError, TypeError, AttributeError):
         raise damaged(place, "has settings that this version of earmark does not know") from None
 

@@ -3,20 +3,23 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from earmark.config import Config
 from earmark.corpus.decoding import cut_clips
-from earmark.corpus.utterance import Utterance
+from earmark.corpus.utterance import RATE, Utterance
 from earmark.errors import UserError
 from earmark.predict.inputs import Item
 from earmark.predict.screening import Usual, measure
 from earmark.systems.dataset import Source
 
 BATCH_S = 120
+_USUAL_S = 3.0  # of an item whose length cannot be guessed
 
 Value = TypeVar("Value")
 
@@ -31,15 +34,20 @@ class Take:
 
 
 class BatchSource(Source):
-    """One batch's audio. Its matrices are made once, however many systems ask for them."""
+    """One batch's audio. Its matrices are made once, however many systems and scales ask."""
 
     def __init__(self, config: Config) -> None:
-        super().__init__(config, lambda utterance: self._pcm[utterance.id])
-        self.hold([])
-
-    def hold(self, takes: list[Take]) -> None:
-        self._pcm: dict[str, np.ndarray] = {take.utterance.id: take.pcm for take in takes}
+        super().__init__(config, lambda utterance: self.pcm[utterance.id])
+        self.pcm: dict[str, np.ndarray] = {}  # by utterance id
         self._matrices: dict[tuple[str, str], np.ndarray] = {}
+
+    @contextmanager
+    def holding(self, pcm: dict[str, np.ndarray]) -> Iterator[None]:
+        self.pcm = pcm
+        try:
+            yield
+        finally:
+            self.pcm, self._matrices = {}, {}
 
     def matrices(self, kind: str, utterances: list[Utterance]) -> Iterator[np.ndarray]:
         new = [u for u in utterances if (kind, u.id) not in self._matrices]
@@ -53,6 +61,33 @@ def grouped(values: Iterable[Value], key: Callable[[Value], Hashable]) -> list[l
     for value in values:
         groups[key(value)].append(value)
     return list(groups.values())
+
+
+def batched(
+    values: Iterable[Value], seconds_of: Callable[[Value], float], seconds: float
+) -> Iterator[list[Value]]:
+    batch, total = [], 0.0
+    for value in values:
+        batch.append(value)
+        if (total := total + seconds_of(value)) >= seconds:
+            yield batch
+            batch, total = [], 0.0
+    if batch:
+        yield batch
+
+
+def guessed_seconds(items: list[Item]) -> float:
+    """Without decoding, and only well enough to share out work."""
+
+    def guess(item: Item) -> float:
+        if item.entry.end:
+            return item.entry.end - item.entry.start
+        with suppress(OSError):
+            if isinstance(item.entry.audio, Path):
+                return item.entry.audio.stat().st_size / (2 * RATE)
+        return _USUAL_S
+
+    return sum(map(guess, items))
 
 
 def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[Take]:
@@ -81,14 +116,3 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 quality=clip[1],
             )
             yield Take(item, utterance, pcm, tuple(usual.flags(traits)), fingerprint)
-
-
-def in_batches(takes: Iterable[Take]) -> Iterator[list[Take]]:
-    batch, seconds = [], 0.0
-    for take in takes:
-        batch.append(take)
-        if (seconds := seconds + take.utterance.duration) >= BATCH_S:
-            yield batch
-            batch, seconds = [], 0.0
-    if batch:
-        yield batch

@@ -68,4 +68,4 @@ def test_intervals_cover_nine_new_speakers_in_ten_and_stop_narrowing():
         assert 0.86 < (errors(3000, items) <= margin.half_width).mean() < 0.94
         assert 0.88 < margin.coverage < 0.92
     assert intervals.margin(15) == intervals.margin(4)
-    assert intervals.enough_items == 256
+    assert intervals.narrowest_from == 256

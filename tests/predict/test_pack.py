@@ -6,77 +6,23 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import RATE, read_rows, run, write_sheet, write_wav
+from helpers import RATE, run, write_sheet, write_wav
+from packing import SYSTEMS, Study
 
 import earmark
-from earmark.augment.stage import augment
-from earmark.config import Config, Pack
+from earmark.config import Config
+from earmark.config.settings import Pack
 from earmark.corpus.audio import decode
 from earmark.errors import UserError
-from earmark.experiment.prepare import prepare
-from earmark.experiment.queue import Queue, close, open_training
-from earmark.experiment.scoring import score
-from earmark.experiment.training import run_job
-from earmark.features import extract
-from earmark.predict import formats, pack
+from earmark.experiment import pack
+from earmark.predict import formats
 from earmark.predict.manifest import write_manifest
 from earmark.predict.settings import pack_settings, unpack_settings
-from earmark.simulate.corpus import simulate
-
-SYSTEMS = ("blstm_attention", "blstm_hierarchical", "wagner_fischer", "fusion")
-
-
-def run_queue(config, name, data, exp):
-    for phase in (1, 2, 3):
-        for job in range(Queue(exp, name).start_phase(config, data, phase)):
-            run_job(config, name, job + 1, data, exp)
-
-
-class Study:
-    def __init__(self, root):
-        self.root, self.data, self.exp = root, root / "data", root / "exp"
-        self.sheet = simulate("hypernasality", root / "corpus", speakers=10, items=3)
-        self.rows = read_rows(self.sheet)
-        self.wavs = [self.sheet.parent / row["audio"] for row in self.rows]
-        (root / "lexicon.txt").write_text("zzyzx z ɪ z\n")
-        self.config = config = Config(
-            corpus=self.sheet,
-            lexicon=root / "lexicon.txt",
-            systems=SYSTEMS,
-            folds=2,
-            augment={"enabled": False},
-            hmm={"iterations": 2, "gaussians": 1},
-            train={"epochs": 2},
-            score={"resamples": 200, "audit": False},
-            blstm_attention={"cells": 16},
-            blstm_hierarchical={"cells": 16},
-            fusion={"members": ["blstm_attention", "wagner_fischer"], "inner_folds": 2},
-        )
-        data, exp = self.data, self.exp
-        prepare(config, "auto", self.sheet, data / "clean")
-        augment(config, data / "clean", exp / "ali", data / "aug")
-        extract.begin(config, "mfcc", 1, data / "aug", data / "mfcc")
-        extract.extract_shard(config, "mfcc", 1, 1, data / "aug", data / "mfcc")
-        extract.merge(1, data / "aug", data / "mfcc")
-        open_training(config, data, exp)
-        run_queue(config, "train", data, exp)
-        close("train", exp)
-        score(config, data, exp)
-
-    def packed(self, system):
-        """A copy of the model, away from the experiment."""
-        if not (folder := self.root / f"packed-{system}").exists():
-            config = self.config.model_copy(update={"pack": Pack(system=system)})
-            pack.begin(config, self.data, self.exp)
-            run_queue(config, "pack", self.data, self.exp)
-            pack.end(config, self.data, self.exp)
-            shutil.copytree(self.exp / "model", folder)
-        return folder
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    return Study(tmp_path_factory.mktemp("study"))
+    return Study.simulated(tmp_path_factory.mktemp("study"))
 
 
 @pytest.fixture(scope="module")
@@ -94,18 +40,8 @@ def edited(study, tmp_path, change):
     return folder
 
 
-def test_the_lowest_speaker_rmse_is_chosen_and_the_card_says_so(study):
-    results = json.loads((study.exp / "results.json").read_text())["systems"]
-    best = min(SYSTEMS, key=lambda name: results[name]["speaker"]["rmse"]["value"])
-    card = (study.packed(None) / "README.md").read_text()
-    assert earmark.load_model(study.packed(None)).system == best
-    for words in ("chosen on these results", "not a medical device", "simulated", "coverage"):
-        assert words in card
-    assert not list(study.exp.glob(".*queue*"))
-
-
 def test_stale_or_missing_results_are_refused(study):
-    for change, stage in (({"seed": 1}, "--stage 0"), ({"pack": Pack(system="gop")}, "--systems")):
+    for change, stage in (({"folds": 3}, "--stage 0"), ({"pack": Pack(system="gop")}, "--systems")):
         with pytest.raises(UserError, match=stage):
             pack.begin(study.config.model_copy(update=change), study.data, study.exp)
     with pytest.raises(UserError, match="--stage 5"):
@@ -124,7 +60,6 @@ def test_each_system_scores_alone_as_in_a_batch_and_names_nobody(study, system):
     assert alone.speakers[0].score == pytest.approx(scores.recordings[4].score, abs=1e-4)
 
     content = b"".join(path.read_bytes() for path in folder.iterdir())
-    assert (b"by a large step" in content) == (system in ("wagner_fischer", "fusion"))
     for private in (study.root.name, *(f'{row["speaker"]}"' for row in study.rows)):
         assert private.encode() not in content
 
@@ -133,7 +68,7 @@ def test_recordings_are_pooled_only_when_asked(study, model):
     apart, pooled = (model.score(*study.wavs[:3], speaker=name) for name in ("", "Ada"))
     assert [s.items for s in apart.speakers] == [1, 1, 1]
     (speaker,) = pooled.speakers
-    assert (speaker.id, speaker.items, speaker.enough_items) == ("Ada", 3, True)
+    assert (speaker.id, speaker.items, speaker.scale) == ("Ada", 3, "score")
     assert speaker.score == pytest.approx(np.mean([s.score for s in apart.speakers]))
 
 
@@ -221,7 +156,7 @@ def test_damaged_and_newer_models_are_refused(study, tmp_path, file, content, wo
         lambda m, path: m["config"].update(lexicon=path),
         lambda m, path: m["config"].update(encoder={"model": path}),
         lambda m, path: m["bundled"].update(lexicon="../lexicon.txt"),
-        lambda m, path: m.update(system="helpers:run"),
+        lambda m, path: m["scales"][0].update(system="helpers:run"),
     ],
 )
 def test_a_model_cannot_name_outside_files_or_code(study, tmp_path, change):
@@ -231,8 +166,8 @@ def test_a_model_cannot_name_outside_files_or_code(study, tmp_path, change):
 
 def test_too_few_held_out_speakers_give_the_whole_scale(study, tmp_path):
     def forget(content):
-        content["intervals"]["speakers"] = 8
-        for margin in (content["intervals"]["recording"], *content["intervals"]["by_items"]):
+        (intervals := content["scales"][0]["intervals"])["speakers"] = 8
+        for margin in (intervals["recording"], *intervals["by_items"]):
             margin["half_width"] = None
 
     scores = earmark.load_model(edited(study, tmp_path, forget)).score(study.wavs[0])
@@ -249,7 +184,7 @@ def test_a_local_pretrained_model_travels_inside_the_folder(model, tmp_path):
     systems, named = ["encoder", "gop", "fusion"], {"model": str(own)}
     (folder := tmp_path / "packed").mkdir()
     stored, bundled = pack_settings(
-        "fusion", Config(systems=systems, encoder=named, gop=named), folder
+        ["fusion"], Config(systems=systems, encoder=named, gop=named), folder
     )
     files = {path.name: path.read_text() for path in folder.glob("*/*")}
     assert files.keys() == {"config.json", "model.safetensors"}

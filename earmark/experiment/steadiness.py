@@ -1,0 +1,103 @@
+"""Stage 7's two trials of a front end: how far gain and format move a score, and the probe."""
+
+import io
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import soundfile
+
+from earmark.config import Config, Scale
+from earmark.corpus.pcm import FULL_SCALE, read_pcm, to_pcm
+from earmark.corpus.utterance import RATE, Utterance
+from earmark.experiment.calibration import fold_scorer
+from earmark.experiment.finished import Experiment
+from earmark.jobs.seeds import derive_seed
+from earmark.predict.manifest import Probe, Steadiness
+from earmark.predict.probe import probe_scores
+from earmark.predict.takes import BatchSource, batched
+from earmark.simulate import hypernasality, intelligibility
+from earmark.simulate.script import schedule
+from earmark.simulate.synthesiser import record
+from earmark.simulate.voices import draw_voices
+from earmark.store.provenance import versions
+from earmark.systems.catalog import parts_of, spec_of
+from earmark.systems.scorer import Scorer
+
+_SAMPLE_S, _PRETRAINED_SAMPLE_S = 120, 30
+_QUIET_PEAK, _LOUD_PEAK = 0.05, 0.9  # of full scale: 25 dB apart
+_MP3_LEVEL = (160 - 64) / (160 - 8)  # 64 kbit/s, of the range that libsndfile has at 16 kHz
+_PROBES, _PROBE_SNR_DB = 4, 50
+
+
+class Trial:
+    """Some of a fold's training recordings, each as it is, turned down, and turned up as an MP3.
+
+    Their features are made once, for all systems and scales.
+    """
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment, self._fold = experiment, experiment.tested_folds[0]
+        self._source = BatchSource(experiment.pinned_config)
+
+    def measure(self, scale: Scale, name: str) -> Steadiness:
+        experiment, config = self._experiment, self._experiment.config
+        training, _ = experiment.split(experiment.fit(name, self._fold, scale))
+        shuffled = sorted(training, key=lambda u: derive_seed(config.seed, "steadiness", u.id))
+        slow = any(spec_of(part).model(config) for part in parts_of(name, config))
+        seconds = _PRETRAINED_SAMPLE_S if slow else _SAMPLE_S
+        sample = next(batched(shuffled, lambda u: u.duration, seconds))
+
+        scorer = fold_scorer(experiment, scale, name, self._fold)
+        heard = [version for utterance in sample for version in self._versions(utterance)]
+        scores = scorer.score_alone(heard, self._source).scores.reshape(len(sample), -1)
+        span = scale.high - scale.low if scorer.parts[-1].is_calibrated else np.ptp(scores) or 1
+        move = abs(scores[:, 1:] - scores[:, :1]).max() / span
+        return Steadiness(recordings=len(sample), largest_move=move)
+
+    def _versions(self, utterance: Utterance) -> list[Utterance]:
+        ids = [f"{utterance.id} {change}" for change in ("plain", "quiet", "mp3")]
+        if ids[0] not in (held := self._source.pcm):
+            pcm = read_pcm(utterance.audio)
+            samples = pcm / max(abs(pcm.astype(float)).max(), 1)
+            changed = (_QUIET_PEAK * samples, _through_mp3(_LOUD_PEAK * samples))
+            held |= zip(ids, [pcm, *(to_pcm(FULL_SCALE * x) for x in changed)], strict=True)
+        return [replace(utterance, id=id, num_samples=len(held[id])) for id in ids]
+
+
+def _through_mp3(samples: np.ndarray) -> np.ndarray:
+    file = io.BytesIO()
+    soundfile.write(
+        file, samples, RATE, format="MP3", bitrate_mode="CONSTANT", compression_level=_MP3_LEVEL
+    )
+    file.seek(0)
+    return soundfile.read(file)[0]
+
+
+def make_probe(config: Config, scorers: Mapping[str, Scorer]) -> tuple[Probe, np.ndarray]:
+    """Of a few synthetic recordings, the one that these scorers follow best.
+
+    Its scores should lie inside the scales and move when it is made noisier. A kernel gives its
+    mean to whatever is far from its examples, and such a probe would hide any change.
+    """
+    source, random, tried = BatchSource(config), np.random.default_rng(0), []
+    for pcm, text in _synthetic_speech(config.language):
+        scores = probe_scores(scorers, source, pcm, text)
+        noisy = to_pcm(pcm + random.normal(0, pcm.std() / 30, len(pcm)))
+        moved = probe_scores(scorers, source, noisy, text)
+        inside = sum(s.low < scores[s.name] < s.high for s in config.scales)
+        move = sum(abs(moved[s.name] - scores[s.name]) / (s.high - s.low) for s in config.scales)
+        tried.append(((move > 0, inside, move), text, scores, pcm))
+    _, text, scores, pcm = max(tried, key=lambda each: each[0])
+    return Probe(text=text, scores=scores, versions=versions()), pcm
+
+
+def _synthetic_speech(language: str) -> Iterator[tuple[np.ndarray, str]]:
+    """By children and adults, in a quiet room, so that the front end's own floor can be heard."""
+    speakers = (intelligibility if language == "fr" else hypernasality).make_speakers(_PROBES, 1, 0)
+    half = np.arange(_PROBES // 2)
+    voices = [v for young in (False, True) for v in draw_voices(half, children=young, seed=0)]
+    random = np.random.default_rng(0)
+    for speaker, voice in zip(speakers, voices, strict=True):
+        item, quiet = speaker.items[0], replace(voice, snr_db=_PROBE_SNR_DB, level_db=-24)
+        yield record(schedule(item.words, quiet, random), quiet, random), item.cells["text"]

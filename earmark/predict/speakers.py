@@ -1,0 +1,55 @@
+"""From a speaker's recordings to their score, and whether more recordings would change it."""
+
+from math import sqrt
+from statistics import fmean, stdev
+
+from earmark.predict.manifest import ScaleModel
+from earmark.predict.results import FLAGS, RecordingScore, SpeakerScore
+
+SETTLED = 0.05  # of the scale: a change that does not matter
+_SETTLED_AMONG_SPEAKERS = 1 / 3  # of the deviation between speakers' scores, if that is less
+_FEWEST_ITEMS, _FEWEST_ITEMS_UNAIDED = 3, 5
+_Z = 1.645  # a normal error is smaller nine times in ten
+
+
+def speaker_score(
+    model: ScaleModel, recordings: list[RecordingScore], failed: bool, together: float | None
+) -> SpeakerScore:
+    """The mean of their distinct recordings, unless the system heard those `together`."""
+    counted, first = [r for r in recordings if "repeated" not in r.flags], recordings[0]
+    score = fmean(each.score for each in counted) if together is None else together
+    flags = {flag for each in recordings for flag in each.flags} | {"incomplete" * failed}
+    return SpeakerScore(
+        f"{first.speaker} ({first.visit})" if first.visit else first.speaker,
+        score,
+        *model.bounds(score, model.intervals.margin(len(counted))),
+        speaker=first.speaker,
+        visit=first.visit,
+        flags=tuple(flag for flag in FLAGS if flag in flags),
+        scale=model.scale.name,
+        items=len(counted),
+        enough_items=has_enough(model, counted),
+    )
+
+
+def has_enough(model: ScaleModel, recordings: list[RecordingScore]) -> bool | None:
+    """Whether, nine times in ten, any number of further items would leave the score as it is."""
+    intervals, scale = model.intervals, model.scale
+    if not model.calibrated or intervals.narrowest_from is None:
+        return None
+    scores = [each.score for each in recordings if not each.flags]
+    limit, usual = SETTLED * (scale.high - scale.low), 0.0
+    if spread := intervals.spread:
+        # A weak model gives all speakers much the same score, and must not settle sooner for it.
+        limit = min(limit, _SETTLED_AMONG_SPEAKERS * spread.between_speakers)
+        fewest, usual = max(_FEWEST_ITEMS, intervals.narrowest_from), spread.within_speakers
+    else:
+        fewest = max(_FEWEST_ITEMS_UNAIDED, intervals.by_items[-1].items)
+    if model.beats_mean is False or len(scores) < fewest:
+        return False
+
+    from scipy.special import stdtrit
+
+    error = max(stdtrit(len(scores) - 1, 0.95) * stdev(scores), _Z * usual) / sqrt(len(scores))
+    pull_of_flagged = abs(fmean(each.score for each in recordings) - fmean(scores))
+    return bool(error + pull_of_flagged < limit)

@@ -1,0 +1,79 @@
+"""Stages 0 to 7, in this process."""
+
+import shutil
+
+from helpers import read_rows
+
+from earmark.augment.stage import augment
+from earmark.config import Config
+from earmark.config.settings import Pack
+from earmark.experiment import pack
+from earmark.experiment.fits import Design
+from earmark.experiment.prepare import prepare
+from earmark.experiment.queue import Queue, close, open_training
+from earmark.experiment.scoring import score
+from earmark.experiment.training import run_job
+from earmark.features import extract
+from earmark.simulate.corpus import simulate
+from earmark.systems.catalog import feature_kinds
+
+SYSTEMS = ("blstm_attention", "blstm_hierarchical", "wagner_fischer", "fusion")
+SMALL = {
+    "folds": 2,
+    "augment": {"enabled": False},
+    "hmm": {"iterations": 2, "gaussians": 1},
+    "train": {"epochs": 2},
+    "score": {"resamples": 200, "audit": False},
+    "blstm_attention": {"cells": 16},
+    "blstm_hierarchical": {"cells": 16},
+    "fusion": {"inner_folds": 2},
+}
+
+
+class Study:
+    def __init__(self, root, sheet, **settings):
+        self.root, self.data, self.exp = root, root / "data", root / "exp"
+        self.sheet, self.rows = sheet, read_rows(sheet)
+        self.wavs = [sheet.parent / row["audio"] for row in self.rows]
+        self.config = config = Config(corpus=sheet, **SMALL | settings)
+        data, exp = self.data, self.exp
+        prepare(config, "auto", sheet, data / "clean")
+        augment(config, data / "clean", exp / "ali", data / "aug")
+        for kind in feature_kinds(config):
+            extract.begin(config, kind, 1, data / "aug", data / kind)
+            extract.extract_shard(config, kind, 1, 1, data / "aug", data / kind)
+            extract.merge(1, data / "aug", data / kind)
+        open_training(config, data, exp)
+        self.run_queue(config, "train")
+        close("train", exp)
+        score(config, data, exp)
+
+    @classmethod
+    def simulated(cls, root):
+        sheet = simulate("hypernasality", root / "corpus", speakers=10, items=3)
+        (root / "lexicon.txt").write_text("zzyzx z ɪ z\n")
+        fusion = {"members": ["blstm_attention", "wagner_fischer"], "inner_folds": 2}
+        return cls(root, sheet, lexicon=root / "lexicon.txt", systems=SYSTEMS, fusion=fusion)
+
+    def run_queue(self, config, name):
+        queue = Queue(self.exp, name)
+        for phase in (1, 2, 3):
+            for job in range(queue.start_phase(Design(config, self.data, self.exp), phase)):
+                run_job(config, name, job + 1, self.data, self.exp)
+
+    def pack(self, system=None):
+        """As steps/pack.sh does."""
+        config = self.config.model_copy(update={"pack": Pack(system=system)})
+        pack.begin(config, self.data, self.exp)
+        if Queue(self.exp, "compare").path.exists():
+            self.run_queue(config, "compare")
+            pack.begin(config, self.data, self.exp)
+        self.run_queue(config, "pack")
+        pack.end(config, self.data, self.exp)
+        return self.exp / "model"
+
+    def packed(self, system=None):
+        """A copy of the model, away from the experiment."""
+        if not (folder := self.root / f"packed-{system}").exists():
+            shutil.copytree(self.pack(system), folder)
+        return folder
