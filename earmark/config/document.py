@@ -83,7 +83,8 @@ class Document:
 
     def _mapping(self, node: yaml.Node, key: Key, within: tuple[yaml.Node, ...]) -> dict[str, Any]:
         """Keys are text as written. Its own beat those merged by <<, and of those the first."""
-        values, seen = {}, set()
+        values: dict[str, Any] = {}
+        seen = set()
         for merged in (child for name, child in node.value if name.tag == _TAG + "merge"):
             for each in merged.value[::-1] if isinstance(merged, yaml.SequenceNode) else [merged]:
                 if not isinstance(each, yaml.MappingNode):

@@ -62,7 +62,7 @@ class Layers:
         value: Any = self.values
         for step in location:
             steps = range(len(value)) if isinstance(value, list) else value
-            if isinstance(value, list | dict) and step in steps:
+            if isinstance(steps, range | dict) and step in steps:
                 key, value = (*key, step), value[step]
         return key
 
