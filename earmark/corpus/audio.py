@@ -2,7 +2,6 @@
 
 import io
 import stat
-import struct
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,12 +14,13 @@ import numpy as np
 import soxr
 
 from earmark.corpus.utterance import RATE
+from earmark.corpus.wholeness import check_bytes, cut_short, states_length
 from earmark.errors import UserError
 
 MAX_UTTERANCE_S = 10 * 60
 MAX_RECORDING_S = 4 * 3600
-_UNKNOWN_SIZE = 0x7FFF0000  # and above: what programs that write to a pipe put in a WAV header
 _BLOCK = 1 << 16
+_GAP_S = 0.1  # within a video's sound, a shorter gap may be only its rounded times
 _MAX_CHANNELS = 64
 _ARRAY_RATES = 1000, 768_000
 _NOT_FILES = {
@@ -73,7 +73,7 @@ def decode(source: Audio, max_seconds: float = MAX_RECORDING_S) -> Decoded:
         if isinstance(source, Samples):
             return _convert(source.array, source.rate, max_seconds)
         with _open(source) as file:
-            _check_wav_size(file)
+            check_bytes(file)
             return _decode(file, max_seconds)
     except UserError as error:
         raise UserError(f"{source} {error}") from None
@@ -143,27 +143,6 @@ def _open(source: Path | Pipe) -> BinaryIO:
     return io.BytesIO(result.stdout)
 
 
-def _check_wav_size(file: BinaryIO) -> None:
-    """FFmpeg reads a WAV that was cut short without complaint."""
-    size = file.seek(0, io.SEEK_END)
-    if size == 0:
-        raise UserError("is empty. Export it again, or remove its row.")
-    file.seek(0)
-    if file.read(12)[:4] == b"RIFF":
-        while len(header := file.read(8)) == 8:
-            chunk, length = struct.unpack("<4sI", header)
-            if chunk == b"data":
-                if size - file.tell() < length - 1 and length < _UNKNOWN_SIZE:
-                    raise _cut_short((size - file.tell()) / length)
-                break
-            file.seek(length + length % 2, io.SEEK_CUR)
-    file.seek(0)
-
-
-def _cut_short(share: float) -> UserError:
-    return UserError(f"is cut short: it has {share:.0%} of its samples. Copy it again.")
-
-
 def _too_long(max_seconds: float) -> UserError:
     return UserError(
         f"is longer than the limit of {max_seconds / 60:g} minutes."
@@ -178,19 +157,89 @@ def _decode(file: BinaryIO, max_seconds: float) -> Decoded:
     with av.open(file, "r", options=options, **_LENIENT_TAGS) as container:
         if not container.streams.audio:
             raise UserError("has no sound track. Correct the path.")
-        stream = container.streams.audio[0]
-        promised = 0.0
-        if stream.duration and stream.time_base and container.format.name != "wav":
-            promised = float(stream.duration * stream.time_base)
-        if promised > 1.1 * max_seconds:
-            raise _too_long(max_seconds)
-
-        decoded = _resampled(_blocks(container, stream), max_seconds)
-        seconds = decoded.channels.shape[1] / RATE
-        # MP3 and ADTS lengths may be guesses from the bit rate; other headers count samples.
-        if container.format.name not in ("mp3", "aac") and seconds < promised - 0.2:
-            raise _cut_short(seconds / promised)
+        track = _Track(container)
+        decoded = _resampled(_blocks(track.frames(max_seconds)), max_seconds)
+        track.check_whole(file)
     return decoded
+
+
+class _Track:
+    """The sound as a player plays it: the default track, silent wherever a video has no sound."""
+
+    def __init__(self, container: "av.container.InputContainer") -> None:
+        self._container, streams, kinds = container, container.streams, av.stream.Disposition
+        self._sound = max(streams.audio, key=lambda each: bool(each.disposition & kinds.default))
+        self._pictures = [
+            each for each in streams.video if not each.disposition & kinds.attached_pic
+        ]
+        self._ends: dict[int, float] = {}  # of each stream, in seconds
+        self._seconds = 0.0  # of sound decoded
+        self._first_byte: int | None = None
+        self._sizes: dict[bytes, int] = {}  # of an MP3's frames, by their header
+        self._ends_within_frame = False
+
+    def frames(self, max_seconds: float) -> Iterator[av.AudioFrame]:
+        may_guess = self._container.format.name in ("wav", "mp3", "aac")
+        if not may_guess and _seconds(self._sound, self._sound.duration) > 1.1 * max_seconds:
+            raise _too_long(max_seconds)
+        frame = None
+        now = min((_seconds(each, each.start_time) for each in self._pictures), default=0.0)
+        for frame in self._decoded():
+            if self._pictures and frame.pts is not None:
+                if frame.time - now >= _GAP_S or not self._seconds:
+                    yield from _silence(frame, frame.time - now)
+                now = frame.time + frame.samples / frame.sample_rate
+            self._seconds += frame.samples / frame.sample_rate
+            yield frame
+        if self._pictures and frame:
+            last = max(self._ends.get(each.index, now) for each in self._pictures)
+            yield from _silence(frame, last - now)
+
+    def _decoded(self) -> Iterator[av.AudioFrame]:
+        is_mp3 = self._container.format.name == "mp3"
+        for packet in self._container.demux():
+            if (time := packet.dts if packet.pts is None else packet.pts) is not None:
+                end = _seconds(packet.stream, time + (packet.duration or 0))
+                self._ends[packet.stream.index] = max(end, self._ends.get(packet.stream.index, 0))
+            if packet.stream.index != self._sound.index:
+                continue
+            if is_mp3 and packet.size:
+                self._first_byte = packet.pos if self._first_byte is None else self._first_byte
+                usual = self._sizes.setdefault(bytes(memoryview(packet)[:3]), packet.size)
+                self._ends_within_frame = packet.size < usual
+            yield from self._sound.decode(packet)
+
+    def check_whole(self, file: BinaryIO) -> None:
+        """Compare what was decoded with the length that the header promised."""
+        format, found = self._container.format.name, self._seconds
+        promised = _seconds(self._sound, self._sound.duration)
+        if format in ("wav", "aac", "mpeg", "mpegts") or (
+            format == "mp3" and not states_length(file, self._first_byte or 0)
+        ):
+            promised = 0.0
+        elif len(self._container.streams) > 1 or not promised:
+            # A track may end early. The file is whole if any of them lasts as long as it should.
+            found = max(self._ends.values(), default=found)
+            promised = (self._container.duration or 0) / av.time_base
+        if found < promised - (1.0 if self._pictures else 0.2):
+            raise cut_short(found / promised)
+        if self._ends_within_frame:
+            raise cut_short()
+
+
+def _seconds(stream: av.stream.Stream, ticks: int | None) -> float:
+    base = stream.time_base
+    return ticks * base.numerator / base.denominator if ticks and base else 0.0
+
+
+def _silence(like: av.AudioFrame, seconds: float) -> Iterator[av.AudioFrame]:
+    samples = round(seconds * like.sample_rate)
+    for at in range(0, samples, _BLOCK):
+        frame = av.AudioFrame(like.format.name, like.layout.name, min(samples - at, _BLOCK))
+        frame.sample_rate = like.sample_rate
+        for plane in frame.planes:
+            plane.update((b"\x80" if like.format.bits == 8 else b"\0") * plane.buffer_size)
+        yield frame
 
 
 def _resampled(blocks: Iterator[tuple[np.ndarray, int]], max_seconds: float) -> Decoded:
@@ -211,14 +260,12 @@ def _resampled(blocks: Iterator[tuple[np.ndarray, int]], max_seconds: float) -> 
     return Decoded(np.concatenate(pieces).T, rate)
 
 
-def _blocks(
-    container: "av.container.InputContainer", stream: av.AudioStream
-) -> Iterator[tuple[np.ndarray, int]]:
+def _blocks(frames: Iterator[av.AudioFrame]) -> Iterator[tuple[np.ndarray, int]]:
     """[samples, channels] floats, with their rate."""
     # A WAV's frames are tiny, and converting each alone would take longer than decoding it.
     waiting, to_float = av.AudioFifo(), av.AudioResampler(format="flt")
     try:
-        for frame in container.decode(stream):
+        for frame in frames:
             frame.pts = None
             waiting.write(frame)
             while block := waiting.read(_BLOCK):
