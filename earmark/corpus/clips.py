@@ -1,15 +1,22 @@
 """From a decoded recording to one utterance's samples, and how well they were recorded."""
 
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
 from earmark.corpus.audio import MAX_UTTERANCE_S, Decoded
+from earmark.corpus.channels import microphone
 from earmark.corpus.pcm import FULL_SCALE, frame_powers, to_pcm
-from earmark.corpus.utterance import RATE, Quality
+from earmark.corpus.utterance import RATE, Quality, Utterance
 from earmark.errors import UserError
+from earmark.wording import count
 
 MIN_SAMPLES = 400  # one 25 ms window
 OVERSHOOT_S = 0.1  # segment ends are often rounded up
 _QUIET_PEAK = 0.03 * FULL_SCALE
+_SLIGHT_OFFSET = 0.03  # of the deviation: it adds 0.004 dB to the power
 
 
 def cut_clip(
@@ -33,41 +40,58 @@ def cut_clip(
             f"gives an utterance longer than the limit of {MAX_UTTERANCE_S // 60} minutes."
             " Mark shorter stretches with start and end."
         )
-    if (channel := max(channels, default=0)) >= len(stretch):
-        raise UserError(f"has no channel {channel}. It has {len(stretch)}, counted from 0.")
+    if (last := max(channels, default=0)) >= len(stretch):
+        raise UserError(f"has no channel {last}. It has {len(stretch)}, counted from 0.")
 
-    stretch = stretch[list(channels)] if channels else stretch
-    samples = stretch[_speech_channel(stretch)] * FULL_SCALE
+    choice = list(channels or range(len(stretch)))
+    channel = choice[microphone(stretch[choice]) if len(choice) > 1 else 0]
+    samples = stretch[channel] * FULL_SCALE
     if np.ptp(samples) < 0.01 or (np.ptp(samples) <= 2 and _is_16_bit(samples)):
         raise UserError("is digital silence. Check the recording and its channel.")
+    samples = _without_offset(samples)
     quality = _measure(samples, recording.source_rate)
+    quality = replace(quality, channel=channel, channels=len(stretch))
     peak = np.abs(samples).max()
     if peak < _QUIET_PEAK and not _is_16_bit(samples):
         samples = samples * (FULL_SCALE / 2 / peak)  # or rounding would bury a quiet 24-bit take
     return to_pcm(samples), quality
 
 
+def describe_channels(utterances: Iterable[Utterance]) -> str:
+    """Which channels were read, as a sentence. It is empty if every recording had only one."""
+    used = Counter((u.quality.channels, u.quality.channel) for u in utterances)
+    parts = [
+        f"{'mono' if total == 1 else f'channel {channel} of {total}'} in {count(n, 'utterance')}"
+        for (total, channel), n in sorted(used.items())
+    ]
+    return f"Channels, counted from 0: {', '.join(parts)}." if used.keys() - {(1, 0)} else ""
+
+
 def _is_16_bit(samples: np.ndarray) -> bool:
     return bool((samples == np.rint(samples)).all())
 
 
-def _speech_channel(channels: np.ndarray) -> int:
-    """The channel whose loudness varies most. A mix could cancel, and hum can be loud."""
-    if len(channels) == 1:
-        return 0
-    envelopes = np.sqrt(frame_powers(channels))
-    spread = envelopes.std(axis=1) + 1e-3 * envelopes.mean(axis=1)
-    best, second = np.argsort(-spread, kind="stable")[:2]
-    if (
-        envelopes.shape[1] >= 25
-        and envelopes[second].std() > max(spread[best] / 3, 0.3 * envelopes[second].mean())
-        and np.corrcoef(envelopes[best], envelopes[second])[0, 1] < 0.3
-    ):
-        raise UserError(
-            "has different sounds on its channels, as if from two speakers."
-            " Name the right one in a sheet's channel column, counting from 0."
-        )
-    return int(best)
+def _without_offset(samples: np.ndarray) -> np.ndarray:
+    """Take away a DC offset, which would count as the speech's power. Silent stretches stay zeros.
+
+    The slight mean that any recording has is left, so that most keep their exact samples.
+    """
+    sound = np.trim_zeros(samples)
+    if abs(offset := float(sound.mean())) < _SLIGHT_OFFSET * sound.std():
+        return samples
+    silent = _in_runs(samples == 0)
+    silent[: (samples != 0).argmax()] = silent[len(np.trim_zeros(samples, "b")) :] = True
+    offset = float(samples[~silent].mean())
+    # Silence that was shifted with the rest shows the offset exactly.
+    still = samples[1:][_in_runs(abs(np.diff(samples)) < 0.01) & ~silent[1:]]
+    if len(still) and abs(np.median(still) - offset) < _SLIGHT_OFFSET * samples[~silent].std():
+        offset = float(np.median(still))
+    return np.where(silent, 0, samples - (round(offset) if _is_16_bit(samples) else offset))
+
+
+def _in_runs(flags: np.ndarray, least: int = RATE // 200) -> np.ndarray:
+    lengths = np.diff(np.flatnonzero(np.r_[True, flags[1:] != flags[:-1], True]))
+    return flags & np.repeat(lengths >= least, lengths)
 
 
 def _measure(samples: np.ndarray, source_rate: int) -> Quality:

@@ -21,6 +21,8 @@ class Quality:
     snr_db: float = 0.0
     clipped: float = 0.0  # share of samples
     narrow_band: bool = False
+    channel: int = 0  # the one that was read
+    channels: int = 1  # in the recording
 
 
 @dataclass(frozen=True)
