@@ -2,10 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 from earmark.corpus.entries import Entry
+from earmark.corpus.twins import Print, TwinIndex
+from earmark.corpus.utterance import NEVER_TESTED
 from earmark.errors import Problems
 
 # How Kaldi's and lhotse's augmentation scripts name a copy of a speaker.
@@ -13,6 +17,16 @@ _COPY_MARKS = re.compile(
     r"^(((sp|tp|vp|vtlp)\d\.\d+|(rev|rvb)\d+)[-_])+"
     r"|([-_]((sp|tp|vp|vtlp|rvb)\d*\.\d+|rvb|reverb|noise|music|babble))+$"
 )
+_OVERRULE = " If they really are two recordings, set twins.check to false."
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What is kept of a decoded clip, to tell whether another is the same."""
+
+    entry: Entry
+    digest: bytes
+    print: Print | None  # None if twins are not looked for
 
 
 def check_speakers(entries: list[Entry], problems: Problems) -> None:
@@ -45,37 +59,71 @@ def check_speakers(entries: list[Entry], problems: Problems) -> None:
         )
 
 
-def check_audio(digests: Iterable[tuple[Entry, bytes]], problems: Problems) -> None:
-    """Refuse the same samples twice, and two speakers' segments that are mostly one stretch."""
+def check_audio(
+    clips: Iterable[Heard], are_two_edits: Callable[[Entry, Entry], bool], problems: Problems
+) -> list[tuple[Entry, Entry]]:
+    """Refuse a clip that repeats an earlier one, exactly or as its twin.
+
+    Two edits of one sitting are different recordings, as public corpora hold them with their own
+    ratings. Their twins are returned, once for each pair of speakers, for `join_folds`.
+    """
     first: dict[bytes, Entry] = {}
+    index, edits = TwinIndex[Entry](), {}
     by_recording = defaultdict(list)
-    for entry, digest in digests:
-        other = first.setdefault(digest, entry)
-        if other is entry:
-            by_recording[entry.audio, entry.channels].append(entry)
-        elif other.speaker != entry.speaker:
+    for clip in clips:
+        entry = clip.entry
+        if (other := first.setdefault(clip.digest, entry)) is not entry:
             _report(entry, other, "the same audio", problems)
+        elif clip.print and (twin := index.add(entry, clip.print, partial(_are_parts, entry))):
+            if twin.speaker != entry.speaker and are_two_edits(twin, entry):
+                edits[frozenset((twin.speaker, entry.speaker))] = twin, entry
+            else:
+                what = "the same audio, but for its encoding, level or bounds,"
+                _report(entry, twin, what, problems, _OVERRULE)
         else:
-            problems.add(
-                entry.row.place,
-                f"has the same audio as {other.row.place}, and would count twice. Keep one row,"
-                " with a score_<rater> column for each rating.",
-            )
+            by_recording[entry.audio, entry.channels].append(entry)
     for entries in by_recording.values():
         longest = None  # of the earlier segments, the one that ends last
         for entry in sorted(entries, key=lambda entry: entry.start):
-            end = entry.end or inf
-            if longest and longest.speaker != entry.speaker:
-                shared = min(end, longest.end or inf) - entry.start
-                if shared >= 0.8 * (max(end, longest.end or inf) - longest.start):
-                    _report(entry, longest, "nearly the same stretch of audio", problems)
-            if longest is None or end > (longest.end or inf):
+            if longest and longest.speaker != entry.speaker and _one_stretch(entry, longest):
+                _report(entry, longest, "nearly the same stretch of audio", problems)
+            if longest is None or (entry.end or inf) > (longest.end or inf):
                 longest = entry
+    return list(edits.values())
 
 
-def _report(entry: Entry, other: Entry, what: str, problems: Problems) -> None:
-    problems.add(
-        entry.row.place,
-        f"{entry.speaker} has {what} as {other.speaker} at {other.row.place}, which would leak"
-        " across folds. Correct the path or the speaker.",
+def join_folds(folds: dict[str, int], pairs: Iterable[tuple[str, str]]) -> dict[str, int]:
+    """Each pair of speakers in one fold. Across a fixed split, neither is tested."""
+    folds, groups = dict(folds), {speaker: {speaker} for speaker in folds}
+    for first, second in pairs:
+        group = groups[first] | groups[second]
+        groups |= dict.fromkeys(group, group)
+        folds |= dict.fromkeys(group, min(folds[first], folds[second]))
+    numbers = sorted({NEVER_TESTED, *folds.values()})  # a fold of one speaker may have emptied
+    return {speaker: numbers.index(fold) for speaker, fold in folds.items()}
+
+
+def _are_parts(entry: Entry, other: Entry) -> bool:
+    """One speaker's rows may overlap in one recording, as a sentence and its words do."""
+    return (entry.speaker, entry.audio) == (other.speaker, other.audio) and not (
+        entry.channels == other.channels and _one_stretch(entry, other)
     )
+
+
+def _one_stretch(entry: Entry, other: Entry) -> bool:
+    starts, ends = (entry.start, other.start), (entry.end or inf, other.end or inf)
+    return min(ends) - max(starts) >= 0.8 * (max(ends) - min(starts))
+
+
+def _report(entry: Entry, other: Entry, what: str, problems: Problems, hint: str = "") -> None:
+    if entry.speaker == other.speaker:
+        message = (
+            f"has {what} as {other.row.place}, and would count twice. Keep one row, with a"
+            " score_<rater> column for each rating."
+        )
+    else:
+        message = (
+            f"{entry.speaker} has {what} as {other.speaker} at {other.row.place}, which would leak"
+            " across folds. Correct the path or the speaker."
+        )
+    problems.add(entry.row.place, message + hint)
