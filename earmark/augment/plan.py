@@ -11,7 +11,7 @@ import numpy as np
 
 from earmark.augment.copies import Copy, Renderer, draw_copies
 from earmark.config import Augment
-from earmark.corpus.datadir import read_corpus
+from earmark.corpus.datadir import is_prepared, read_corpus
 from earmark.corpus.pcm import read_pcm
 from earmark.corpus.tables import read_table
 from earmark.errors import UserError
@@ -73,7 +73,11 @@ class Plan:
 
     @staticmethod
     def read(directory: Path) -> "Plan":
-        """A prepared corpus, which has no plan, reads as one with no copies."""
+        """A prepared corpus or a plain Kaldi directory, which has no plan, has no copies."""
+        if not (directory / PLAN).is_file() and not is_prepared(directory):
+            from earmark.augment.plain import PlainPlan  # only it needs the decoders
+
+            return PlainPlan(directory)
         if not (directory / PLAN).is_file():
             originals = {
                 u.id: Original(str(u.audio), u.num_samples, []) for u in read_corpus(directory)

@@ -8,22 +8,28 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from lhotse import MonoCut
+from lhotse.supervision import AlignmentItem
 
 from earmark.augment.copies import Copy
 from earmark.augment.noise import noise_files, recorded_bank
 from earmark.augment.plan import NOISE_BANK, Original, Plan
+from earmark.augment.transforms import EarmarkCopy
 from earmark.config import Config
 from earmark.corpus import manifests
 from earmark.corpus.ctm import Token, read_ctm
 from earmark.corpus.datadir import SCORES, read_corpus
 from earmark.corpus.tables import read_table, write_speakers, write_table
 from earmark.corpus.utterance import RATE, Utterance
+from earmark.errors import UserError
 from earmark.store.outputs import Output, stamped
 from earmark.store.stamps import Freshness
 from earmark.wording import count
 
 
 def augment(config: Config, data: Path, alignments: Path, out: Path) -> None:
+    if out.resolve() in (data.resolve(), alignments.resolve()):
+        raise UserError(f"{out} is also an input. Write to a new directory.")
     settings, output = config.augment, Output(out)
     noise = noise_files(settings.noise) if settings.enabled and settings.noise else []
     inputs = stamped((data, 0), (alignments, 1)) if settings.enabled else stamped((data, 0))
@@ -57,24 +63,24 @@ def augment(config: Config, data: Path, alignments: Path, out: Path) -> None:
         name: {} for name in ("wav.scp", "text", "utt2dur", "utt2uniq", "utt2warp", "utt2score")
     }
 
-    def cuts() -> Iterator[manifests.Manifest]:
+    def cuts() -> Iterator[MonoCut]:
         for u in utterances:
             for copy in [Copy(""), *plan.copies(u.id)]:
                 key = f"{u.id}-{copy.name}" if copy.name else u.id
                 score = float(scores[u.id]) if u.id in scores else None
                 cut = _cut(key, u, score, copy, words.get(u.id, []), originals[u.id].words)
                 speakers[key] = u.speaker
-                rendered = "transforms" in cut["recording"]
+                rendered = cut.recording.transforms
                 tables["wav.scp"][key] = f"{render} {key} |" if rendered else u.audio
                 tables["text"][key] = u.text
-                tables["utt2dur"][key] = cut["duration"]
+                tables["utt2dur"][key] = cut.duration
                 tables["utt2uniq"][key] = u.id
                 tables["utt2warp"][key] = copy.warp
                 if u.id in scores:
                     tables[SCORES][key] = scores[u.id]
                 yield cut
 
-    manifests.write_jsonl(draft / manifests.CUTS, cuts())
+    manifests.write_manifest(draft / manifests.CUTS, cuts())
     write_speakers(draft, speakers)
     for name, table in tables.items():
         write_table(draft / name, table)
@@ -91,26 +97,20 @@ def _cut(
     copy: Copy,
     words: list[Token],
     word_edges: list[int],
-) -> manifests.Manifest:
+) -> MonoCut:
     num_samples = copy.num_samples(utterance.num_samples)
-    recording = manifests.recording_manifest(key, utterance.audio, num_samples)
+    recording = manifests.recording_of(key, utterance.audio, num_samples)
     if copy.noise or copy.factors:
-        recording["transforms"] = [{"name": "EarmarkCopy", "kwargs": {"copy": vars(copy)}}]
-    supervision = manifests.supervision_manifest(key, utterance, num_samples, score)
+        recording.transforms = [{"name": EarmarkCopy.__name__, "kwargs": {"copy": vars(copy)}}]
+    custom = {} if score is None else {"score": score}
+    supervision = manifests.supervision_of(key, utterance, num_samples, custom)
     edges = [round(edge) for edge in copy.follow(word_edges)]
-    supervision["alignment"] = {
+    supervision.alignment = {
         "word": [
-            [word.label, start / RATE, (end - start) / RATE, None]
+            AlignmentItem(word.label, start / RATE, (end - start) / RATE)
             for word, start, end in zip(words, edges[::2], edges[1::2], strict=True)
         ]
     }
-    return {
-        "id": key,
-        "start": 0,
-        "duration": num_samples / RATE,
-        "channel": 0,
-        "supervisions": [supervision],
-        "recording": recording,
-        "custom": {"warp": copy.warp},
-        "type": "MonoCut",
-    }
+    return MonoCut(
+        key, 0, recording.duration, 0, [supervision], None, recording, {"warp": copy.warp}
+    )

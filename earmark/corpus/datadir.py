@@ -1,56 +1,81 @@
 """The prepared corpus on disk: Kaldi tables beside lhotse manifests."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from earmark.corpus import manifests
 from earmark.corpus.tables import read_table, write_speakers, write_table
-from earmark.corpus.utterance import Utterance
+from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.errors import UserError
 from earmark.ratings.table import RATINGS, Rating, Ratings
 
 SCORES = "utt2score"
+SPLIT = "spk2split"
 
 
 def write_corpus(
     directory: Path, utterances: list[Utterance], ratings: Ratings | None = None
 ) -> None:
-    if ratings is None:
-        scores = {SCORES: {u.id: u.score for u in utterances if u.score is not None}}
-    else:
-        scores = score_tables(ratings, utterances)
-        ratings.write(directory / RATINGS)
-    for name, table in scores.items():
-        write_table(directory / name, {id: f"{score:.10g}" for id, score in table.items()})
+    folds = {u.speaker: u.fold for u in utterances}
     write_table(directory / "wav.scp", {u.id: u.audio for u in utterances})
     write_speakers(directory, {u.id: u.speaker for u in utterances})
     write_table(directory / "text", {u.id: u.text for u in utterances})
     write_table(directory / "utt2dur", {u.id: u.duration for u in utterances})
-    write_table(directory / "spk2fold", {u.speaker: u.fold for u in utterances})
-    manifests.write_jsonl(
+    write_table(directory / "spk2fold", folds)
+    if split := split_table(folds):
+        write_table(directory / SPLIT, split)
+
+    if ratings is None:
+        means = {"score": {u.id: u.score for u in utterances if u.score is not None}}
+    else:
+        ratings.write(directory / RATINGS)
+        scales = dict.fromkeys(r.scale for r in ratings.rows if r.level in ("sitting", "utterance"))
+        means = {scale: ratings.targets(scale, utterances) for scale in scales}
+    first = next(iter(means.values()), {})
+    tables = {score_table(scale): means[scale] for scale in means if len(means) > 1}
+    for name, table in (tables | {SCORES: first}).items():
+        write_table(directory / name, {id: f"{mean:.10g}" for id, mean in table.items()})
+
+    def custom(u: Utterance) -> manifests.Manifest:
+        fields = {
+            "score": first.get(u.id),
+            "scores": {scale: table.get(u.id) for scale, table in means.items()},
+            "split": split.get(u.speaker),
+            "earmark": manifests.stored_fields(u),
+        }
+        if ratings is not None:
+            fields["earmark"].pop("ratings", None)
+        return {name: value for name, value in fields.items() if value is not None}
+
+    manifests.write_manifest(
         directory / manifests.RECORDINGS,
-        (manifests.recording_manifest(u.id, u.audio, u.num_samples) for u in utterances),
+        (manifests.recording_of(u.id, u.audio, u.num_samples) for u in utterances),
     )
-    supervisions = [manifests.full_supervision(u, scores[SCORES].get(u.id)) for u in utterances]
-    if ratings is not None:
-        for supervision in supervisions:
-            supervision["custom"]["earmark"].pop("ratings", None)
-    manifests.write_jsonl(directory / manifests.SUPERVISIONS, supervisions)
+    manifests.write_manifest(
+        directory / manifests.SUPERVISIONS,
+        (manifests.supervision_of(u.id, u, u.num_samples, custom(u)) for u in utterances),
+    )
 
 
-def score_tables(ratings: Ratings, utterances: list[Utterance]) -> dict[str, dict[str, float]]:
-    """The raters' means, by the name of their Kaldi table. utt2score has the first scale."""
-    scales = dict.fromkeys(r.scale for r in ratings.rows if r.level in ("sitting", "utterance"))
-    tables = {
-        f"{SCORES}_" + re.sub(r"\W", "_", scale): ratings.targets(scale, utterances)
-        for scale in scales
-    }
-    return {SCORES: next(iter(tables.values()), {})} | (tables if len(tables) > 1 else {})
+def score_table(scale: str) -> str:
+    """The Kaldi table of one of several scales. utt2score has the first again."""
+    return f"{SCORES}_" + re.sub(r"\W", "_", scale)
+
+
+def split_table(folds: Mapping[str, object]) -> dict[str, str]:
+    """Each speaker's side of a fixed split. Empty if the folds are those of a cross-validation."""
+    sides = {s: "train" if str(fold) == str(NEVER_TESTED) else "test" for s, fold in folds.items()}
+    return sides if "train" in sides.values() else {}
+
+
+def is_prepared(directory: Path) -> bool:
+    return all((directory / name).is_file() for name in (manifests.SUPERVISIONS, "spk2fold"))
 
 
 def read_corpus(directory: Path) -> list[Utterance]:
     """The utterances of a directory from stage 0, or of a subset of one, sorted by id."""
-    if not all((directory / name).is_file() for name in (manifests.SUPERVISIONS, "spk2fold")):
+    if not is_prepared(directory):
         raise UserError(f"{directory} is not a prepared corpus. Make one with steps/prepare.sh.")
     audio, folds = read_table(directory / "wav.scp"), read_table(directory / "spk2fold")
     own_audio = directory.absolute() / "wav"

@@ -1,16 +1,24 @@
-"""lhotse manifests, as plain JSON: importing lhotse costs each job seconds of importing torch."""
+"""lhotse manifests, in lhotse's classes.
+
+Importing lhotse imports torch, which takes seconds. So only the functions that need it do so, and
+what every job calls, `read_jsonl` and `utterance_from`, takes the same files as plain JSON.
+"""
 
 import gzip
 import json
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from earmark.corpus.rows import column_name, tidy
 from earmark.corpus.utterance import RATE, Quality, Utterance
-from earmark.errors import UserError
+from earmark.errors import Problems, UserError
 from earmark.store.atomic import replacing
+
+if TYPE_CHECKING:
+    from lhotse import Recording, SupervisionSegment
 
 RECORDINGS = "recordings.jsonl.gz"
 SUPERVISIONS = "supervisions.jsonl.gz"
@@ -29,56 +37,78 @@ def read_jsonl(path: Path) -> Iterator[tuple[str, Manifest]]:
                 entries if ".jsonl" in path.name else json.load(file), 1
             ):
                 yield f"{path}:{number}", dict(entry)
-    except (ValueError, TypeError, EOFError, gzip.BadGzipFile) as error:
+    except (ValueError, TypeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(f"{path}:{number + 1}: not a manifest ({error}). Write it again.") from None
 
 
-def write_jsonl(path: Path, entries: Iterable[Manifest]) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    # No name or time in the header, so that the same entries give the same bytes.
+def read_manifest(path: Path, problems: Problems) -> Iterator[tuple[str, Any]]:
+    """Each recording, supervision or cut, with its file and line.
+
+    lhotse's own loader names no line, and runs a file name that starts with `pipe:`.
+    """
+    from lhotse import Recording, SupervisionSegment
+    from lhotse.cut.set import deserialize_cut
+
+    for place, entry in read_jsonl(path):
+        try:
+            # Transforms stay as data, which lhotse allows: building some imports torchaudio.
+            transforms = entry.get("recording", entry).pop("transforms", None)
+            if "type" in entry:
+                item = deserialize_cut(entry)
+            else:
+                item = (Recording if "sources" in entry else SupervisionSegment).from_dict(entry)
+            if transforms:
+                getattr(item, "recording", item).transforms = transforms
+            float(item.duration + getattr(item, "start", 0))
+        except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
+            problems.add(
+                place, f"not a lhotse recording, supervision or cut ({error}). Write it again."
+            )
+        else:
+            yield place, item
+
+
+def write_manifest(path: Path, items: Iterable[Any]) -> None:
+    """What lhotse's `to_file` writes, but atomically, and with the same bytes every time."""
+    from lhotse import AudioSource, MonoCut, Recording, SupervisionSegment
+
+    def fields(item: Any) -> Manifest:
+        # `to_dict` copies every value deeply, which would take most of stage 2's time.
+        if type(item) not in (AudioSource, MonoCut, Recording, SupervisionSegment):
+            return item.to_dict()
+        given = {name: value for name, value in vars(item).items() if value is not None}
+        return given | {"type": "MonoCut"} if type(item) is MonoCut else given
+
+    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=fields).encode
     with (
         replacing(path) as draft,
         draft.open("wb") as raw,
-        gzip.GzipFile("", "wb", 1, raw, mtime=0) as file,
+        gzip.GzipFile("", "wb", 1, raw, mtime=0) as file,  # no name or time in the header
     ):
-        for entry in entries:
-            file.write(encode(entry).encode() + b"\n")
+        for item in items:
+            file.write(encode(item).encode() + b"\n")
 
 
-def recording_manifest(id: str, audio: Path, num_samples: int) -> Manifest:
-    return {
-        "id": id,
-        "sources": [{"type": "file", "channels": [0], "source": str(audio)}],
-        "sampling_rate": RATE,
-        "num_samples": num_samples,
-        "duration": num_samples / RATE,
-        "channel_ids": [0],
-    }
+def recording_of(id: str, audio: Path, num_samples: int) -> "Recording":
+    from lhotse import AudioSource, Recording
+
+    sources = [AudioSource("file", [0], str(audio))]
+    return Recording(id, sources, RATE, num_samples, num_samples / RATE, channel_ids=[0])
 
 
-def supervision_manifest(
-    id: str, utterance: Utterance, num_samples: int, score: float | None
-) -> Manifest:
-    return {
-        "id": id,
-        "recording_id": id,
-        "start": 0.0,
-        "duration": num_samples / RATE,
-        "channel": 0,
-        "text": utterance.text,
-        "speaker": utterance.speaker,
-        "custom": {} if score is None else {"score": score},
-    }
+def supervision_of(
+    id: str, utterance: Utterance, num_samples: int, custom: Manifest
+) -> "SupervisionSegment":
+    from lhotse import SupervisionSegment
+
+    text, speaker, duration = utterance.text, utterance.speaker, num_samples / RATE
+    return SupervisionSegment(id, id, 0.0, duration, text=text, speaker=speaker, custom=custom)
 
 
-def full_supervision(utterance: Utterance, score: float | None) -> Manifest:
-    """With all that `utterance_from` needs."""
-    manifest = supervision_manifest(utterance.id, utterance, utterance.num_samples, score)
-    fields = asdict(utterance)
-    for held_elsewhere in ("id", "speaker", "text", "audio", "fold"):
-        del fields[held_elsewhere]
-    manifest["custom"]["earmark"] = fields
-    return manifest
+def stored_fields(utterance: Utterance) -> Manifest:
+    """What `utterance_from` needs, and a supervision has no field for."""
+    held_elsewhere = ("id", "speaker", "text", "audio", "fold")
+    return {name: value for name, value in asdict(utterance).items() if name not in held_elsewhere}
 
 
 def utterance_from(supervision: Manifest, audio: Path, fold: int) -> Utterance:
@@ -98,8 +128,8 @@ def supervision_cells(supervision: Manifest) -> dict[str, str]:
     """A supervision's fields, under the names of a sheet's columns."""
     custom = dict(supervision.get("custom") or {})
     fields = {key: supervision.get(key) for key in ("speaker", "text", "gender")}
-    if ours := custom.pop("earmark", None):
-        custom = ours["metadata"] | {f"score_{k}": v for k, v in ours.get("ratings", {}).items()}
+    if ours := custom.pop("earmark", None):  # reimport.py restores the ratings and the split
+        custom = {k: v for k, v in custom.items() if k not in ("score", "split")} | ours["metadata"]
         custom |= {key: ours[key] or None for key in ("group", "visit", "simulated")}
     if isinstance(custom.get("score"), list):
         custom |= {f"score_{i}": value for i, value in enumerate(custom.pop("score"), start=1)}
