@@ -1,8 +1,16 @@
 """What is rated, and how a user's sheets are to be read."""
 
+import re
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, WrapSerializer, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WrapSerializer,
+    field_validator,
+    model_validator,
+)
 
 from earmark.config.base import Section, UserPath
 
@@ -13,12 +21,38 @@ class Scale(Section):
     high: float = 4
     higher_is_better: bool = False
     ordinal: bool = False
+    labels: tuple[str, ...] = ()  # lowest first, evenly spaced from low to high
+
+    @model_validator(mode="before")
+    @classmethod
+    def _count_labels(cls, given: Any) -> Any:
+        """Labels alone make an ordinal scale in steps of one."""
+        labels = given.get("labels") if isinstance(given, dict) else None
+        if not labels or not isinstance(labels, list | tuple) or "high" in given:
+            return given
+        return {"ordinal": True, "high": float(given.get("low", 0)) + len(labels) - 1} | given
 
     @model_validator(mode="after")
-    def _ascends(self) -> Self:
+    def _is_sound(self) -> Self:
+        if not re.search(r"[^\W_]", self.name):
+            raise ValueError("name needs a letter or a digit")
+        if self.labels and len({label.casefold() for label in self.labels}) < max(
+            len(self.labels), 2
+        ):
+            raise ValueError("labels must be two or more different words")
         if self.low >= self.high:
             raise ValueError("low must be below high")
+        if self.labels and self.ordinal and (self.high - self.low) % (len(self.labels) - 1):
+            raise ValueError(
+                f"{len(self.labels)} labels do not fit the whole numbers from {self.low:g} to"
+                f" {self.high:g}. Set high: {self.low + len(self.labels) - 1:g}, or ordinal: false"
+            )
         return self
+
+    @property
+    def label_values(self) -> dict[str, float]:
+        span, steps = self.high - self.low, len(self.labels) - 1
+        return {label: self.low + span * n / steps for n, label in enumerate(self.labels)}
 
 
 def _listed(given: object) -> object:
@@ -33,7 +67,12 @@ def _one_or_more(given: object) -> object:
     return given if isinstance(given, list | tuple) else [] if given is None else [given]
 
 
+def _pairs(given: object) -> object:
+    return list(given.items()) if isinstance(given, dict) else given
+
+
 ONE_OR_MORE = WrapSerializer(_alone_if_one)
+Words = Annotated[tuple[str, ...], BeforeValidator(_one_or_more)]
 
 
 class Sheets(Section):
@@ -45,7 +84,23 @@ class Sheets(Section):
         default=(Scale(),), alias="scale", min_length=1
     )
     ratings: Annotated[tuple[UserPath, ...], BeforeValidator(_one_or_more)] = ()
+    worksheet: Words = ()
+    # Pairs, so that a stamp holds them as one setting and notices one that is added.
+    columns: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)] = ()
+    ignore_columns: Words = ()
+    missing: Words = ()
+    raters: Words = ()
+    controls: Words = ()
+    trust: Words = ()  # values, prompts and scales' directions that are as they were written
     ppd_costs: UserPath | None = None
+
+    @field_validator("scales")
+    @classmethod
+    def _distinct_names(cls, scales: tuple[Scale, ...]) -> tuple[Scale, ...]:
+        names = [re.sub(r"[\W_]", "", scale.name.casefold()) for scale in scales]
+        if len(set(names)) < len(names):
+            raise ValueError("two scales have one name. Give each its own")
+        return scales
 
     @property
     def scale(self) -> Scale:

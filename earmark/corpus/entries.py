@@ -2,16 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.corpus.audio import Audio
-from earmark.corpus.rows import Row
+from earmark.corpus.rows import KNOWN, Row, is_broken
 from earmark.corpus.utterance import Sitting
 from earmark.errors import Problems, UserError
 
-MISSING = ("", "na", "n/a", "#n/a")
-_KNOWN = {"utt", "speaker", "text", "start", "end", "channel", "group", "split", "visit"}
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
+_NO_TEXT = {*MISSING, "none", "n.a.", "-", "."}
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
 _THOUSANDS = re.compile(r"\d{1,3}(?P<mark>[ .,])\d{3}(?!(?P=mark))[.,]\d+")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -52,12 +54,8 @@ class Entry:
         return {
             column: cell
             for column, cell in self.row.cells.items()
-            if cell and column not in (*_KNOWN, "simulated") and not is_rating(column)
+            if cell and column not in KNOWN and not is_broken(cell)
         }
-
-
-def is_rating(column: str) -> bool:
-    return re.fullmatch(r"(score|heard)(_.+|\d+)?", column) is not None
 
 
 def parse_number(cell: str) -> float | None:
@@ -68,13 +66,57 @@ def parse_number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
-def read_entries(rows: list[Row], problems: Problems, need_speakers: bool = True) -> list[Entry]:
+def parse_time(cell: str) -> float | None:
+    """Seconds, also from mm:ss or hh:mm:ss."""
+    if not (clock := _CLOCK.fullmatch(cell)):
+        return parse_number(cell)
+    hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
+    return round(3600 * hours + 60 * minutes + seconds, 6)
+
+
+def broken_cells(row: Row, columns: Iterable[str], problems: Problems) -> None:
+    for column in columns:
+        if is_broken(cell := row.get(column)) and (column, cell) != ("group", "#N/A"):
+            problems.add(
+                row.place_of(column),
+                f'{column} is "{cell}", from a formula that gave no value. Mend it, or open the'
+                " sheet in a spreadsheet and save it again.",
+            )
+
+
+def _clear_absent_prompts(rows: list[Row], trusted: Collection[str]) -> None:
+    """R and pandas write NA or NaN for no text. It is a word only among words like it."""
+    prompts = {row.get("text") for row in rows} - {""}
+    doubted = {text for text in prompts if text.casefold() in _NO_TEXT and not is_broken(text)}
+    others = prompts - doubted
+    words = [text for text in others if text.isalpha()]
+
+    def is_prompt(text: str) -> bool:
+        alike = [w for w in words if (w.isupper(), w.islower()) == (text.isupper(), text.islower())]
+        if not others or not text.isalpha() or text == "NaN":
+            return text == "na"
+        if text.islower() or text.istitle():
+            return 2 * len(alike) > len(others)
+        syllables = [word for word in alike if len(word) <= len(text)]
+        return 2 * len(alike) > len(others) and 4 * len(syllables) > len(others)
+
+    absent = {text for text in doubted if text not in trusted and not is_prompt(text)}
+    for row in rows:
+        if row.get("text") in absent:
+            row.cells["text"] = ""
+
+
+def read_entries(
+    rows: list[Row], problems: Problems, need_speakers: bool = True, trusted: Collection[str] = ()
+) -> list[Entry]:
     """The rows whose audio can be looked for. Faults go to `problems`."""
     times = [row.get(column) for row in rows for column in ("start", "end")]
     decimal_marks = _decimal_marks(times)
+    _clear_absent_prompts(rows, trusted)
     entries = []
     seen: dict[str, Row] = {}
     for row in rows:
+        broken_cells(row, ("utt", "speaker", "text", "group", "visit"), problems)
         if need_speakers and not row.get("speaker"):
             problems.add(row.place_of("speaker"), "speaker is empty. Name one on every row.")
         if need_speakers and row.get("split").casefold() not in ("", "train", "test"):
@@ -106,7 +148,7 @@ def _decimal_marks(times: list[str]) -> set[str]:
 def _seconds(row: Row, column: str, decimal_marks: set[str]) -> float | None:
     if (cell := row.get(column)).casefold() in MISSING:
         return None
-    seconds = parse_number(cell)
+    seconds = parse_time(cell)
     if seconds is None or seconds < 0:
         raise UserError(f'{column} is "{cell}", not a time. Use seconds, as in 12.5.')
     if _MAYBE_THOUSANDS.fullmatch(cell) and cell[-4] not in decimal_marks:

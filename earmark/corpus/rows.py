@@ -10,6 +10,30 @@ from pathlib import Path
 from earmark.corpus.audio import Audio
 from earmark.ratings.table import Rating
 
+KNOWN = (
+    "utt",
+    "speaker",
+    "text",
+    "start",
+    "end",
+    "channel",
+    "group",
+    "split",
+    "visit",
+    "simulated",
+)
+_SPREADSHEET_ERROR = re.compile(r"#([A-Z/0_]{3,}[!?]|N/[ADV]|NV|¡\w+!)|Err:\d{3}")
+
+Lines = list[tuple[int, list[str]]]  # a file's rows of cells, each with its line number
+
+
+class Uncalculated(str):
+    """A formula for which the workbook stores no value. It must not pass for an empty cell."""
+
+
+def is_broken(cell: str) -> bool:
+    return isinstance(cell, Uncalculated) or _SPREADSHEET_ERROR.fullmatch(cell) is not None
+
 
 @dataclass
 class Row:
@@ -38,8 +62,16 @@ def column_name(header: str) -> str:
     return re.sub(r"[\s_-]+", "_", tidy(header).casefold())
 
 
+def words_in(name: str) -> list[str]:
+    """Without case, accents or punctuation, and with numbers apart: "Rater1" is rater, 1."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold()))
+    return re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFC", bare))
+
+
 def tidy(cell: str) -> str:
     """Without invisible characters or stray spaces, which would split one speaker in two."""
+    if isinstance(cell, Uncalculated):
+        return cell
     visible = re.sub("[\u200b\u200e\u200f\u2060\ufeff\0]", "", unicodedata.normalize("NFC", cell))
     return " ".join(visible.split())
 

@@ -1,69 +1,189 @@
-"""Sheets: delimited text or XLSX, with one row an utterance."""
+"""Sheets: delimited text or XLSX, that list utterances, ratings or speakers."""
 
 import csv
 import io
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile, is_zipfile
+from zipfile import is_zipfile
 
-from earmark.corpus.rows import Listing, Row, column_name, find_file, tidy
+from earmark.corpus.entries import MISSING, parse_time
+from earmark.corpus.headers import Headers, time_columns
+from earmark.corpus.rows import Lines, Listing, Row, column_name, find_file, tidy
 from earmark.errors import Problems, UserError
 from earmark.store.atomic import write_text
 from earmark.store.text import read_text
+from earmark.wording import count, listed
 
 REQUIRED = ("audio", "speaker")
 _TITLE_LINES = 50
+_QUALTRICS_TRIALS = {"1", "2", "8", "9", "12", "17", "survey preview", "survey test", "spam"}
 
-Lines = list[tuple[int, list[str]]]
+
+@dataclass
+class Sheet:
+    """A text file's table, or one worksheet's."""
+
+    path: Path
+    title: str  # of the worksheet, if the workbook has several
+    place: str  # of the header
+    rows: list[Row]
 
 
-def read_sheet(path: Path, problems: Problems, required: Sequence[str] = REQUIRED) -> Listing:
-    lines = _workbook_lines(path, required) if is_zipfile(path) else _text_lines(path, required)
-    start = _header_index((cells for _, cells in lines), required)
-    if start is None:
+def read_sheet(
+    path: Path,
+    problems: Problems,
+    required: Sequence[str] = REQUIRED,
+    headers: Headers | None = None,
+) -> Listing:
+    """A sheet with one row an utterance."""
+    headers = headers or Headers()
+    sheets = read_tables(path, set(required).issubset, headers, problems)
+    if not sheets:
         raise UserError(
             f"{path}:1: found no header row with the columns {' and '.join(required)}."
-            " Name the columns so, and save the sheet as CSV, TSV or XLSX."
+            " Name the columns so, here or in the config's `columns`, and save the sheet as CSV,"
+            " TSV or XLSX."
         )
-    header_line, header = lines[start][0], [column_name(cell) for cell in lines[start][1]]
-    for name in sorted({name for name in header if name and header.count(name) > 1}):
-        problems.add(f"{path}:{header_line}", f"two columns are called {name}. Rename one.")
+    if len(sheets) > 1:
+        raise UserError(
+            f"{path}: the worksheets {listed(sheet.title for sheet in sheets)} each list"
+            " recordings. Keep one, or name it in the config's `worksheet`."
+        )
+    for row in sheets[0].rows:
+        written = row.cells.pop("audio", "")
+        row.audio = find_file(written, [path.parent]) if written else None
+    _read_times(sheets[0], headers, problems)
+    return Listing(sheets[0].rows, [path])
 
-    rows = []
-    for line, cells in lines[start + 1 :]:
-        if not any(map(tidy, cells)) or [column_name(cell) for cell in cells] == header:
+
+def read_tables(
+    path: Path, is_header: Callable[[Collection[str]], bool], headers: Headers, problems: Problems
+) -> list[Sheet]:
+    """The tables of a file, each from the first row whose columns satisfy `is_header`."""
+
+    def starts_table(rows: list[list[str]]) -> bool:
+        return bool(rows) and is_header(headers.names(path.name, rows[0], _questions(rows)))
+
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. Correct the path.")
+    if not is_zipfile(path) and path.suffix.lower() != ".xlsx":
+        found = {"": _text_lines(path, starts_table)}
+    else:
+        found = _workbook_lines(path, starts_table, headers.worksheets)
+    return [
+        _sheet(path, title, lines, headers, problems) for title, lines in found.items() if lines
+    ]
+
+
+def _questions(rows: list[list[str]]) -> list[str]:
+    """Qualtrics has three header rows: ids, questions, and notes for importing."""
+    return rows[1] if len(rows) > 2 and any("ImportId" in cell for cell in rows[2]) else []
+
+
+def _sheet(path: Path, title: str, lines: Lines, headers: Headers, problems: Problems) -> Sheet:
+    where = f"{path}[{title}]" if title else path
+    (line, header), questions = lines[0], _questions([cells for _, cells in lines[:3]])
+    names = headers.names(path.name, header, questions)
+    headers.record(header, names)
+    sheet = Sheet(path, title, f"{where}:{line}", [])
+    for name in sorted({name for name in names if name and names.count(name) > 1}):
+        problems.add(sheet.place, f"two columns are called {name}. Rename one.")
+
+    written = list(map(column_name, header))
+    body = _real_responses(path, written, lines[3:], headers) if questions else lines[1:]
+    for line, cells in body:
+        if not any(map(tidy, cells)) or list(map(column_name, cells)) == written:
             continue
         if any(map(tidy, cells[len(header) :])):
             problems.add(
-                f"{path}:{line}",
+                f"{where}:{line}",
                 f"has {len(cells)} cells, but the header has {len(header)}."
                 " Put quotes round any cell that holds the separator.",
             )
             continue
-        named = {name: cell for name, cell in zip(header, cells, strict=False) if name}
-        written = named.pop("audio", "").strip()
-        audio = find_file(written, [path.parent]) if written else None
-        tidied = {name: tidy(named.get(name, "")) for name in header if name not in ("", "audio")}
-        rows.append(Row(f"{path}:{line}", audio, tidied))
-    return Listing(rows, [path])
+        named = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+        tidied = {n: cell.strip() if n == "audio" else tidy(cell) for n, cell in named.items() if n}
+        sheet.rows.append(Row(f"{where}:{line}", None, tidied))
+    return sheet
 
 
-def _header_index(lines: Iterable[list[str]], required: Sequence[str]) -> int | None:
-    for index, cells in enumerate(islice(lines, _TITLE_LINES)):
-        if set(required) <= set(map(column_name, cells)):
-            return index
-    return None
+def _real_responses(path: Path, header: list[str], lines: Lines, headers: Headers) -> Lines:
+    real = [
+        (line, cells)
+        for line, cells in lines
+        if dict(zip(header, cells, strict=False)).get("status", "").casefold()
+        not in _QUALTRICS_TRIALS
+    ]
+    if left_out := len(lines) - len(real):
+        headers.notes.append(
+            f"Left out {count(left_out, 'response')} of {path.name}, marked as previews, tests or"
+            " spam."
+        )
+    return real
 
 
-def _text_lines(path: Path, required: Sequence[str]) -> Lines:
+def _read_times(sheet: Sheet, headers: Headers, problems: Problems) -> None:
+    """Times under other headers become `start` and `end`. Else the whole file is scored."""
+    filled = {column for row in sheet.rows for column, cell in row.cells.items() if cell}
+    times = time_columns(filled)
+    for name, (column, unit) in times.items():
+        if column == name != "duration":
+            continue
+        if unit is None:
+            problems.add(
+                sheet.place,
+                f"{column} does not count seconds. Add start and end in seconds, or list it in the"
+                " config's `ignore_columns` to score whole files.",
+            )
+            continue
+        target = "start" if name == "start" else "end"
+        headers.notes.append(f"The {target} of each utterance is from the column {column}.")
+        for row in sheet.rows:
+            cell = row.cells.pop(column)
+            if unit != 1 and cell.casefold() not in MISSING:
+                # In milliseconds, 1,200 and 1.200 are as likely thousands as decimals.
+                plain = re.fullmatch(r"\d+(\.(?!\d{3}$)\d+)?", cell, re.ASCII)
+                cell = f"{float(cell) * unit:.6f}" if plain else f"{cell} ms"
+            row.cells[name] = cell
+    if "duration" in times:
+        for row in sheet.rows:
+            start, duration = parse_time(row.get("start")), row.cells.pop("duration", "")
+            if duration.casefold() not in MISSING:
+                seconds = parse_time(duration)
+                row.cells["end"] = duration if seconds is None else f"{(start or 0) + seconds:.6f}"
+
+
+def _workbook_lines(
+    path: Path, starts_table: Callable[[list[list[str]]], bool], chosen: Sequence[str]
+) -> dict[str, Lines]:
+    from earmark.corpus.workbooks import read_workbook  # openpyxl is slow to import
+
+    found = {}
+    for title, lines in read_workbook(path).items():
+        rows = [cells for _, cells in lines[: _TITLE_LINES + 2]]
+        starts = (n for n in range(len(rows)) if starts_table(rows[n : n + 3]))
+        if (start := next(starts, None)) is not None:
+            found[title] = lines[start:]
+    named = set(map(column_name, chosen))
+    found = {title: lines for title, lines in found.items() if column_name(title) in named} or found
+    return found if len(found) > 1 else {"": next(iter(found.values()), [])}
+
+
+def _text_lines(path: Path, starts_table: Callable[[list[list[str]]], bool]) -> Lines:
     text = read_text(path).split("\n")
-    for skipped, line in enumerate(text[:_TITLE_LINES]):
-        for delimiter in ",;\t|":
-            header = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
-            if _header_index(header, required) is not None:
+    for skipped in range(min(len(text), _TITLE_LINES)):
+        for delimiter in sorted(",;\t|", key=text[skipped].count, reverse=True):
+            lines = (line + "\n" for line in islice(text, skipped, None))
+            rows: list[list[str]] = []
+            with suppress(csv.Error):
+                rows.extend(
+                    islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 3)
+                )
+            if starts_table(rows):
                 return list(_parse(path, text[skipped:], skipped, delimiter))
     return []
 
@@ -84,41 +204,6 @@ def _parse(
             f"{path}:{line}: a quotation mark opens a cell here, but none ends it."
             ' Put the whole cell in quotes, and double ("") those inside it.'
         ) from None
-
-
-def _workbook_lines(path: Path, required: Sequence[str]) -> Lines:
-    import openpyxl  # slow to import
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles that it does not support
-            values, formulas = (
-                openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=data_only)
-                for data_only in (True, False)
-            )
-    except (BadZipFile, KeyError, OSError, ValueError):
-        raise UserError(f"{path}: not an XLSX workbook. Save it as XLSX or CSV.") from None
-
-    found = {}
-    for sheet in values.worksheets:
-        pairs = zip(sheet.iter_rows(), formulas[sheet.title].iter_rows(), strict=True)
-        rows = [list(map(_cell_text, *pair)) for pair in pairs]
-        if _header_index(rows, required) is not None:
-            found[sheet.title] = list(enumerate(rows, start=1))
-    if len(found) > 1:
-        raise UserError(
-            f"{path}: the worksheets {' and '.join(found)} each list recordings. Keep one."
-        )
-    return next(iter(found.values()), [])
-
-
-def _cell_text(cell: Any, formula: Any) -> str:
-    # A formula that was never calculated must not pass for an empty cell.
-    value = formula.value if cell.value is None and cell.data_type == "n" else cell.value
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, int) and set(cell.number_format) == {"0"}:
-        return str(value).zfill(len(cell.number_format))  # shown as 007
-    return "" if value is None else str(value)
 
 
 def format_tsv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -1,13 +1,44 @@
 """Cells that describe a speaker or a visit. Merged cells leave them on the first row alone."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from earmark.corpus.entries import MISSING, Entry
+from earmark.corpus.rows import words_in
 from earmark.corpus.utterance import Sitting, names_controls
 from earmark.errors import Problems
 
+# English, French, German, Dutch, Spanish, Portuguese, Italian, Nordic, Slavic and Asian words.
+_CONTROL_WORDS = frozenset(
+    words_in(
+        """control controls ctrl ctrls ctl ctr cntrl con hc hcs nc healthy typical td normal normals
+        normophonic normative témoin témoins contrôle contrôles sain sains saine saines kontrolle
+        kontrollen kontrollgruppe kg gesund gesunde controlegroep gezond gezonde sano sanos sana
+        sanas testigo controlo saudável saudáveis controllo controlli sani kontroll kontrol
+        kontrolli kontrollgrupp frisk verrokki terve kontrola kontrolna kontrolní zdrowy zdravý
+        sağlıklı контроль контрольная здоровый здоровые норма 对照 对照组 對照 對照組 健康 正常 対照
+        対照群 健常 健常者 대조군 정상"""
+    )
+)
+_BESIDE_CONTROL = frozenset(
+    words_in(
+        """group groupe gruppe grupo gruppo grupa группа de di speaker subject participant sujet
+        speakers subjects participants sujets locuteur volunteer adult child children voice speech
+        young old older elderly age matched male female typically developing development vocally"""
+    )
+)
 
-def read_groups(entries: list[Entry], problems: Problems) -> list[str]:
+
+def is_control(group: str, controls: Sequence[str] = ()) -> bool:
+    """`controls` takes the place of the usual words."""
+    if controls:
+        return names_controls(group) or group.casefold() in map(str.casefold, controls)
+    words = {word for word in words_in(group) if not word.isdigit()}
+    usual = words & _CONTROL_WORDS or {"typically", "developing"} <= words
+    return bool(usual) and words <= _CONTROL_WORDS | _BESIDE_CONTROL
+
+
+def read_groups(entries: list[Entry], controls: Sequence[str], problems: Problems) -> list[str]:
     """Each entry's group: the first given for its visit, or else for its speaker."""
     of_sitting: dict[Sitting, Entry] = {}
     of_speaker: dict[str, Entry] = {}
@@ -16,14 +47,20 @@ def read_groups(entries: list[Entry], problems: Problems) -> list[str]:
             continue
         of_speaker.setdefault(entry.speaker, entry)
         first = of_sitting.setdefault(entry.sitting, entry).row
-        if names_controls(group) != names_controls(first.get("group")):
+        other = first.get("group")
+        if group != other and is_control(group, controls) != is_control(other, controls):
             problems.add(
                 entry.row.place_of("group"),
-                f"{entry.speaker} is in the group {group} here, and in {first.get('group')} at"
+                f"{entry.speaker} is in the group {group} here, and in {other} at"
                 f" {first.place_of('group')}. Correct the group or the speaker.",
             )
     givers = (of_sitting.get(entry.sitting) or of_speaker.get(entry.speaker) for entry in entries)
     return [giver.row.get("group") if giver else "" for giver in givers]
+
+
+def stored_group(group: str, controls: Sequence[str]) -> str:
+    """Later stages know a control by that word alone."""
+    return "control" if is_control(group, controls) and not names_controls(group) else group
 
 
 def read_metadata(entries: list[Entry]) -> list[dict[str, str]]:

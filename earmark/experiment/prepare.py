@@ -1,50 +1,78 @@
 """Stage 0: check a whole corpus, decode it once, and deal its speakers into folds."""
 
 import os
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earmark.config import Config
 from earmark.corpus import leaks
 from earmark.corpus.datadir import write_corpus
 from earmark.corpus.decoding import decode_all
-from earmark.corpus.entries import read_entries
+from earmark.corpus.entries import Entry, read_entries
+from earmark.corpus.headers import Headers
 from earmark.corpus.ids import assign_ids
 from earmark.corpus.loading import read_any
 from earmark.corpus.rows import Listing
-from earmark.corpus.sittings import check_visits, read_groups, read_metadata
-from earmark.corpus.utterance import NEVER_TESTED, Utterance, speaker_scores
+from earmark.corpus.sheets import read_sheet
+from earmark.corpus.sittings import check_visits, read_groups, read_metadata, stored_group
+from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.errors import Problems, UserError
-from earmark.ratings.columns import read_ratings
+from earmark.phonetics.prompts import describe_left_out, language_problem, script_problem
+from earmark.ratings.checks import check_ratings, describe_scale
 from earmark.ratings.folds import stratified_folds
+from earmark.ratings.reading import Reading
+from earmark.ratings.table import Ratings, Targets, speaker_scores
 from earmark.store.outputs import Output
 from earmark.store.stamps import Stamp
-from earmark.wording import count
+from earmark.wording import count, listed
 
-_SETTINGS = ("corpus", "folds", "seed", "scale.low", "scale.high", "ppd_costs")
+_SETTINGS = (
+    *("corpus", "folds", "seed", "twins", "ratings", "worksheet", "columns", "ignore_columns"),
+    *("missing", "raters", "controls", "trust", "ppd_costs", "scales"),
+)
+_OF_ONE_SCALE = ("scale.low", "scale.high", "scale.labels")
+_MANIFESTS = {".json", ".jsonl"}
 
-Reader = Callable[[Path, Problems], Listing]
+
+@dataclass
+class Rated:
+    """A corpus and its ratings, as they were read."""
+
+    entries: list[Entry]
+    utterances: list[Utterance]  # one for each entry; with no samples or audio until `decode`
+    ratings: Ratings
+    lines: list[str]  # how the data was read, for the user
+    sources: list[Path]  # every file that this depends on
+    settings: tuple[str, ...]  # and every key of the config
+
+    def decode(self, folder: Path, config: Config, problems: Problems) -> None:
+        """Write the WAVs to a new folder, sort the utterances, and raise all problems so far."""
+        named = [replace(u, audio=folder.absolute() / f"{u.id}.wav") for u in self.utterances]
+        decoded = decode_all(self.entries, named, folder, config, problems)
+        problems.raise_if_any()
+        pairs = sorted(zip(decoded, self.entries, strict=True), key=lambda pair: pair[0].id)
+        self.utterances, self.entries = [u for u, _ in pairs], [entry for _, entry in pairs]
 
 
-def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
-    if corpus.resolve().is_relative_to(out.resolve()):
-        raise UserError(f"{corpus} is where stage 0 writes. Choose another --dir.")
-    reader: Reader = read_any
-    if format == "speechocean762":
-        from earmark.corpus.speechocean762 import read_speechocean762 as reader
-
-    problems = Problems()
-    listing = reader(corpus, problems)
+def read_rated(
+    config: Config, corpus: Path, problems: Problems, format: str = "auto", use_split: bool = True
+) -> Rated:
+    """Read a corpus and the config's rating sheets, but no audio. Faults go to `problems`."""
+    headers = Headers.of(config)
+    listing = _list(corpus, format, headers, problems)
     if not listing.rows:
         problems.add(corpus, "lists no utterances. Add one row for each.")
-    ratings = read_ratings(listing.rows, config.scale, config.ppd_costs, problems)
-    ratings_of = {id(row): each for row, each in zip(listing.rows, ratings, strict=True)}
-    entries = read_entries(listing.rows, problems)
+    reading = Reading(config, headers, problems)
+    reading.read(listing, corpus.name)
+    for row in [] if use_split else listing.rows:
+        row.cells.pop("split", None)
+    entries = read_entries(listing.rows, problems, trusted=config.trust)
     leaks.check_speakers(entries, problems)
     check_visits(entries, problems)
-    details = assign_ids(entries), read_groups(entries, problems), read_metadata(entries)
-
+    _check_prompts(entries, config, problems)
+    groups = read_groups(entries, config.controls, problems)
+    stored = {group: stored_group(group, config.controls) for group in set(groups)}
+    details = assign_ids(entries), groups, read_metadata(entries)
     utterances = [
         Utterance(
             id=utt,
@@ -52,10 +80,8 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
             name=entry.row.get("utt") or utt,
             speaker_name=entry.speaker,
             num_samples=0,
-            audio=out.absolute() / "wav" / f"{utt}.wav",
             text=entry.row.get("text"),
-            ratings=ratings_of[id(entry.row)],
-            group=group,
+            group=stored[group],
             visit=entry.row.get("visit"),
             metadata=metadata,
             recording=entry.recording,
@@ -64,37 +90,121 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
         )
         for entry, (utt, speaker), group, metadata in zip(entries, *details, strict=True)
     ]
+    ratings = reading.table({id(e.row): u for e, u in zip(entries, utterances, strict=True)})
+    if not reading.from_answers:  # typed answers have no scale to mistake
+        place = listed(map(str, config.ratings)) or corpus
+        check_ratings(ratings, utterances, config, place, problems)
+    first = ratings.by_rater(config.scale.name, utterances)
+    utterances = [replace(u, ratings=first.get(u.id, {})) for u in utterances]
+
+    lines = [line for each in config.scales for line in describe_scale(ratings, each, utterances)]
+    lines += [_describe_controls(utterances, groups), *_describe_columns(utterances, headers)]
+    lines += filter(None, [*reading.lines, describe_left_out(u.text for u in utterances)])
+    audio = sorted({entry.audio for entry in entries if isinstance(entry.audio, Path)})
+    files = [config.ppd_costs, *listing.files, *config.ratings, *filter(os.path.isfile, audio)]
+    settings = (*_SETTINGS, *(("scale",) if config.scales[1:] else _OF_ONE_SCALE))
+    settings += ("language",) * reading.from_answers
+    return Rated(entries, utterances, ratings, lines, list(filter(None, files)), settings)
+
+
+def _list(corpus: Path, format: str, headers: Headers, problems: Problems) -> Listing:
+    if format == "speechocean762":
+        from earmark.corpus.speechocean762 import read_speechocean762
+
+        listing = read_speechocean762(corpus, problems)
+    elif corpus.is_file() and not _MANIFESTS & set(corpus.suffixes):
+        return read_sheet(corpus, problems, headers=headers)
+    else:
+        listing = read_any(corpus, problems)
+    headers.rename_cells(corpus.name, listing.rows)
+    return listing
+
+
+def _check_prompts(entries: list[Entry], config: Config, problems: Problems) -> None:
+    prompts = {entry.row.get("text"): entry.row for entry in reversed(entries)}
+    prompts.pop("", None)
+    if prompts and (fault := language_problem(config.language)):
+        problems.add("config", fault)
+        return
+    doubted = [text for text in reversed(prompts) if script_problem(text, config.language)]
+    if doubted:
+        from earmark.phonetics.lexicon import read_lexicon
+
+        words = read_lexicon(config.lexicon) if config.lexicon else {}
+        for text in doubted:
+            if fault := script_problem(text, config.language, words):
+                problems.add(prompts[text].place_of("text"), fault)
+
+
+def _describe_controls(utterances: list[Utterance], groups: list[str]) -> str:
+    """`groups` are in the user's own words."""
+    words = dict.fromkeys(g for u, g in zip(utterances, groups, strict=True) if u.is_control)
+    others = dict.fromkeys(group for group in groups if group and group not in words)
+    if not words and not others:
+        return "Controls: none, since no group is given."
+    if not words:
+        return (
+            f"Controls: none among the groups {listed(others)}. The config's `controls` names them."
+        )
+    controls = len({u.speaker for u in utterances if u.is_control})
+    speakers = count(len({u.speaker for u in utterances}), "speaker")
+    rest = f" Not controls: {listed(others, 6)}." * bool(others)
+    return f"Controls: {controls:,} of {speakers}, whose group is {' or '.join(words)}.{rest}"
+
+
+def _describe_columns(utterances: list[Utterance], headers: Headers) -> list[str]:
+    metadata = dict.fromkeys(column for u in utterances for column in u.metadata)
+    lines = [f"Metadata: {listed(metadata, 60)}."] * bool(metadata)
+    lines += [f"Ignored columns: {listed(headers.ignored, 60) or 'none'}.", *headers.notes]
+    if unused := headers.unused():
+        lines.append(f"The config names columns that no sheet has: {listed(unused)}.")
+    return lines
+
+
+def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
+    if corpus.resolve().is_relative_to(out.resolve()):
+        raise UserError(f"{corpus} is where stage 0 writes. Choose another --dir.")
+    problems = Problems()
+    rated = read_rated(config, corpus, problems, format)
+    targets = [rated.ratings.targets(scale.name, rated.utterances) for scale in config.scales]
+    for scale, own in zip(config.scales, targets, strict=True):
+        if len(set(own.values())) == 1:
+            problems.add(
+                corpus,
+                f"all scores are equal on {scale.name}, so there is nothing to predict. Check the"
+                " ratings.",
+            )
     folds: dict[str, int] = {}
     try:
-        folds = _folds(config, utterances, [entry.split for entry in entries])
+        splits = [entry.split for entry in rated.entries]
+        folds = _folds(config, rated.utterances, targets[0], splits)
     except UserError as error:
-        if entries:
+        if rated.entries:
             problems.add(corpus, error)
 
     output = Output(out)
-    stamp = Stamp(0, config.settings(*_SETTINGS))
-    audio_files = {entry.audio for entry in entries if isinstance(entry.audio, Path)}
-    stamp.add_sources(
-        [config.ppd_costs, *listing.files, *filter(os.path.isfile, sorted(audio_files))]
-    )
+    stamp = Stamp(0, config.settings(*rated.settings))
+    stamp.add_sources(rated.sources)
     draft = output.begin(stamp)
     try:
-        utterances = decode_all(entries, utterances, draft / "wav", config, problems)
-        problems.raise_if_any()
+        rated.decode(draft / "wav", config, problems)
     except (UserError, OSError):
         output.discard()
         raise
-    utterances = sorted((replace(u, fold=folds[u.speaker]) for u in utterances), key=lambda u: u.id)
-    write_corpus(draft, utterances)
+    utterances = [
+        replace(u, fold=folds[u.speaker], audio=out.absolute() / "wav" / u.audio.name)
+        for u in rated.utterances
+    ]
+    write_corpus(draft, utterances, rated.ratings)
     output.commit(stamp)
-    print(f"{out}: {describe(utterances)}")
+    print(*rated.lines, f"{out}: {describe(utterances, targets[0])}", sep="\n")
 
 
-def _folds(config: Config, utterances: list[Utterance], splits: list[str]) -> dict[str, int]:
-    scores = speaker_scores(utterances)
+def _folds(
+    config: Config, utterances: list[Utterance], targets: Targets, splits: list[str]
+) -> dict[str, int]:
+    scores = speaker_scores(utterances, targets)
     speakers = sorted({u.speaker for u in utterances})
-    if len({u.score for u in utterances if u.ratings}) == 1:
-        raise UserError("all scores are equal, so there is nothing to predict. Check the ratings.")
     if any(splits):
         tested = {u.speaker for u, split in zip(utterances, splits, strict=True) if split == "test"}
         if not tested or len(set(scores or speakers) - tested) < 2:
@@ -113,7 +223,7 @@ def _folds(config: Config, utterances: list[Utterance], splits: list[str]) -> di
     return stratified_folds(speakers, scores, folds, config.seed)
 
 
-def describe(utterances: list[Utterance]) -> str:
+def describe(utterances: list[Utterance], targets: Targets) -> str:
     folds = {u.fold for u in utterances}
     parts = [
         count(len(utterances), "simulated utterance" if utterances[0].simulated else "utterance"),
@@ -122,7 +232,7 @@ def describe(utterances: list[Utterance]) -> str:
         "a fixed split" if NEVER_TESTED in folds else count(len(folds), "fold"),
     ]
     remarks = {
-        "without a rating": sum(not u.ratings for u in utterances),
+        "without a rating": sum(u.id not in targets for u in utterances),
         "without text": sum(not u.text for u in utterances),
         "narrow-band": sum(u.quality.narrow_band for u in utterances),
     }

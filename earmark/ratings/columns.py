@@ -1,113 +1,281 @@
-"""Ratings, from score columns or from what listeners typed."""
+"""Which of a sheet's columns hold ratings: on what scale, and by whom."""
 
 import re
-from collections import defaultdict
-from pathlib import Path
-from statistics import fmean
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import pairwise
+from statistics import StatisticsError, correlation, fmean, median, pstdev, stdev, variance
 
-from earmark.config import Scale
-from earmark.corpus.entries import MISSING, is_rating, parse_number
-from earmark.corpus.rows import Row
+from earmark.config.ratings import Scale, Sheets
+from earmark.corpus.entries import MISSING, parse_number
+from earmark.corpus.headers import Headers
+from earmark.corpus.rows import KNOWN, Row, is_broken, words_in
 from earmark.errors import Problems, UserError
+from earmark.ratings.values import parse_rating
+from earmark.wording import listed
 
-NOT_HEARD = "n/a"
-_SUMMARY = re.compile(r"mean|avg|average|moy|moyenne|median|sd|std|total|sum|min|max|n|count")
-_ENOUGH_TO_JUDGE = 10  # words
-
-Ratings = dict[str, float]
+UNNAMED = "score"  # the rater of a column that names none
 
 
-def read_ratings(
-    rows: list[Row], scale: Scale, costs: Path | None, problems: Problems
-) -> list[Ratings]:
-    """Each row's ratings, by rater."""
-    filled = {c: row for row in reversed(rows) for c, v in row.cells.items() if v and is_rating(c)}
-    scores = sorted(column for column in filled if column.startswith("score"))
-    heard = sorted(column for column in filled if column.startswith("heard"))
-    if scores and heard:
-        problems.add(
-            filled[scores[0]].place_of(scores[0]),
-            f"{scores[0]} and {heard[0]} are both filled in. Keep scores or listeners' answers.",
-        )
-    elif heard:
-        return _from_answers(rows, heard, costs, problems)
-    for column in scores:
-        if _SUMMARY.fullmatch(_rater(column)):
-            problems.add(
-                filled[column].place_of(column),
-                f"{column} would count as one more rater. Rename it to {_rater(column)}_score.",
-            )
-    return [_from_scores(row, scores, scale, problems) for row in rows]
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words_in(words))
 
 
-def _rater(column: str) -> str:
-    return column[len("score") :].lstrip("_") or column
+_SCORE = _set("score scores rating ratings")
+_RATER = _set("rater listener judge annotator expert clinician slp juge auditeur")
+_PASS = r"[\W_]*(?:(?:time|pass|trial|rep|repeat|round)[\W_]*\d+|retest|repeat)$"
+_SUMMARY = _set(
+    """mean avg average moy moyenne mittelwert media median médiane sd std stdev standard var
+    variance se sem total sum min minimum max maximum range n count rounded category band class"""
+)
+_BESIDE_SUMMARY = _set("deviation dev error of all the speaker overall raters listeners z") | _RATER
+_REMARK = _set("note notes comment comments remark remarks date")
+_DEGREES = _set("normal none borderline slight mild moderate marked severe profound to")
+_QUALITIES = _set(
+    """severity roughness rough breathiness breathy strain asthenia hoarseness grade instability
+    hypernasality hyponasality nasality resonance emission turbulence intelligibility articulation
+    comprehensibility acceptability understandability naturalness accentedness accuracy fluency
+    prosody prosodic completeness pronunciation effort sévérité intelligibilité"""
+)
+_NOT_RATERS = _QUALITIES | _set(
+    """pitch loudness quality rate stress confidence certainty difficulty overall consensus final
+    pre post before after baseline followup time visit week month vowel sentence reading"""
+)
+_ENOUGH_TO_COMPARE = 8
 
 
-def _from_scores(row: Row, columns: list[str], scale: Scale, problems: Problems) -> Ratings:
-    ratings = {}
-    cure = f"Use {scale.low:g} to {scale.high:g}, or leave the cell empty."
+@dataclass(frozen=True)
+class Column:
+    scale: Scale | None  # None where each row's `scale` cell says
+    rater: str = ""  # empty where each row's `rater` cell says, or nothing does
+
+
+@dataclass
+class Layout:
+    """The meaning of a sheet's columns."""
+
+    ratings: dict[str, Column] = field(default_factory=dict)
+    heard: dict[str, str] = field(default_factory=dict)  # the listener who typed in each
+    summaries: list[str] = field(default_factory=list)  # named like raters, as in score_mean
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.ratings, *self.heard, *self.summaries, *self.remarks]
+
+
+def is_named(config: Sheets, *names: str) -> bool:
+    """Whether `raters` lists a rater, by name or by column."""
+    plain = [re.sub(r"[\W_]", "", name.casefold()) for name in names]
+    plain += [f"{word}{name}" for name in plain for word in ("rater", "score")]
+    patterns = (re.sub(r"[^\w*]|_", "", each.casefold()) for each in config.raters)
+    return any(fnmatchcase(name, pattern) for pattern in patterns for name in plain)
+
+
+def read_layout(rows: list[Row], config: Sheets, place: str, problems: Problems) -> Layout:
+    layout, columns = Layout(), filled_columns(rows)
     for column in columns:
-        if (cell := row.get(column)).casefold() in MISSING:
+        if column in KNOWN:
             continue
-        score = parse_number(cell)
-        if score is None:
-            problems.add(row.place_of(column), f'{column} is "{cell}", not a number. {cure}')
-        elif not scale.low <= score <= scale.high:
-            problems.add(
-                row.place_of(column),
-                f"{column} is {cell}, outside the scale. {cure} The config sets the scale.",
-            )
-        else:
-            ratings[_rater(column)] = score
-    if "score" in ratings and len(ratings) > 1:
-        given, mean = ratings.pop("score"), fmean(ratings.values())
-        if abs(given - mean) > 0.051:
-            problems.add(
-                row.place_of("score"),
-                f"score is {given:g}, but the raters' mean is {mean:.2f}."
-                " Rename the score column, or those of the raters, to say which is the target.",
-            )
-    return ratings
-
-
-def _from_answers(
-    rows: list[Row], columns: list[str], costs_file: Path | None, problems: Problems
-) -> list[Ratings]:
-    from earmark.phonetics.ppd import load_costs, typed_ppd
-
-    _refuse_unheard_blanks(rows, columns, problems)
-    costs = load_costs(costs_file)
-    ratings: list[Ratings] = []
-    for row in rows:
-        ratings.append({})
-        if not row.get("text"):
-            problems.add(row.place, "text is empty, but PPD needs the prompt. Fill it in.")
-            continue
-        for column in columns:
-            if row.get(column).casefold() != NOT_HEARD:
-                try:
-                    ratings[-1][_rater(column)] = typed_ppd(row.get("text"), row.get(column), costs)
-                except UserError as error:
-                    problems.add(row.place_of(column), f"{column}: {error}")
-    return ratings
-
-
-def _refuse_unheard_blanks(rows: list[Row], columns: list[str], problems: Problems) -> None:
-    """A blank scores 5, which would be badly wrong for a listener who never heard the word."""
-    sittings = defaultdict(list)
-    for row in rows:
-        sittings[row.get("speaker"), row.get("visit")].append(row)
-    for column in columns:
-        groups = [(f"{key[0]}'s words", group, 1.0) for key, group in sittings.items()]
-        for words, group, share in [("all words", rows, 0.5), *groups]:
-            blank = [row for row in group if not row.get(column)]
-            if len(group) >= _ENOUGH_TO_JUDGE and len(blank) >= share * len(group):
+        if heard := re.fullmatch(r"heard(?:_(.+)|\.?(\d.*))?", column):
+            layout.heard[column] = heard[1] or heard[2] or column
+        elif meaning := _meaning(column, columns, rows, config):
+            words = set(words_in(meaning.rater))
+            if not words or is_named(config, column, meaning.rater):
+                layout.ratings[column] = meaning
+            elif words <= _SUMMARY | _BESIDE_SUMMARY and words & _SUMMARY:
+                layout.summaries.append(column)
+            elif words <= _REMARK:
+                layout.remarks.append(column)
+            elif words & _NOT_RATERS:
+                layout.remarks.append(column)
                 problems.add(
-                    blank[0].place,
-                    f"{column} is empty for {len(blank) / len(group):.0%} of {words}. Write ? where"
-                    f" nothing was understood, which scores 5, and {NOT_HEARD} where this listener"
-                    " did not hear the word.",
+                    place,
+                    f"{column} would be averaged as a rater, but is named like a scale or an"
+                    " occasion. In the config, list it under `scale` or in `ignore_columns`; or in"
+                    " `raters`, if it is one.",
                 )
-                if group is rows:
-                    break
+            elif meaning.scale is None and "scale" not in columns:
+                layout.remarks.append(column)
+                problems.add(
+                    place,
+                    f"{column} does not say which of the scales it rates. Head it <scale> or"
+                    " <scale>_<rater>, or add a scale column.",
+                )
+            else:
+                layout.ratings[column] = meaning
+    for column, meaning in list(layout.ratings.items()):
+        if meaning.scale is None and "scale" not in columns:
+            problems.add(place, f"{column} needs a scale column, since there are several scales.")
+            del layout.ratings[column]
+    if layout.heard and any(m.scale in (None, config.scale) for m in layout.ratings.values()):
+        problems.add(
+            place,
+            f"{next(iter(layout.ratings))} and {next(iter(layout.heard))} are both filled in."
+            " Keep scores or listeners' answers.",
+        )
+    return layout
+
+
+def filled_columns(rows: list[Row]) -> list[str]:
+    columns = dict.fromkeys(column for row in rows for column in row.cells)
+    return [column for column in columns if any(row.get(column) for row in rows)]
+
+
+def _meaning(column: str, beside: list[str], rows: list[Row], config: Sheets) -> Column | None:
+    scale, before, after = _split_at_scale(column, config.scales)
+    sole = config.scale if len(config.scales) == 1 and "scale" not in beside else None
+    if scale is None:
+        if not (score := re.search(r"(?<![^\W\d_])score(?![^\W\d_]{2})", column)):
+            before = column
+        else:
+            before, after = column[: score.start()], column[score.end() :]
+            if after[:1].isalpha() and not (
+                after in "ab" or f"score{chr(ord(after[0]) - 1)}" in beside
+            ):
+                return None  # "scores" or "scorer", and not scoreB
+    elif scale.name == UNNAMED:
+        scale = sole
+    before, after = (_bare(part) for part in (before, after))
+    rater = _rater_name(f"{before}_{after}".strip("_"))
+    if before and not (config.raters != ("*",) and is_named(config, column, rater)):
+        words = words_in(re.sub(_PASS, "", before))
+        numbered = len(words) == 2 and (words[1].isdigit() or len(words[1]) == 1)
+        short = bool(scale or before != column) and words[:1] == ["r"]
+        if not (numbered and (words[0] in _RATER or short)):
+            return None
+        if before == column and not share_on_scale(rows, column, config):
+            return None  # it says who rated
+    elif not before and not (scale or after or "score" in column):
+        return None
+    return Column(scale or sole, rater)
+
+
+def _split_at_scale(column: str, scales: Sequence[Scale]) -> tuple[Scale | None, str, str]:
+    for scale in sorted(scales, key=lambda scale: (scale.name == UNNAMED, -len(scale.name))):
+        name = r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", scale.name.casefold())))
+        edge = r"\d" if name[-1].isdigit() else r"[^\W\d_]"
+        if match := re.search(rf"(?<![^\W\d_]){name}(?!{edge})", column):
+            return scale, column[: match.start()], column[match.end() :]
+    return None, "", ""
+
+
+def _bare(part: str) -> str:
+    """Without the word score, or punctuation at its ends."""
+    part = re.sub(r"(?<![^\W\d_])(score|rating)(?![^\W\d_])", "", part)
+    return re.sub(r"^[\W_]+|[\W_]+$", "", part)
+
+
+def _rater_name(written: str) -> str:
+    """ "Rater 1 Time 2" and "rater1time1" are both rater 1."""
+    name = re.sub(_PASS, "", written) or written
+    return re.sub(rf"^(?:{'|'.join(_RATER)})(?:[\W_]+(?=\w)|(?=\d))", "", name)
+
+
+def read_scale_cells(
+    rows: list[Row], config: Sheets, headers: Headers, problems: Problems
+) -> dict[str, Scale | None]:
+    """The scale that each `scale` cell names: exactly, or else as "CAPE-V Severity" does."""
+    first = {row.get("scale"): row for row in reversed(rows) if row.get("scale")}
+    found: dict[str, Scale | None] = dict.fromkeys(reversed(first))
+    named: dict[Scale, dict[str, list[str]]] = {}
+    for cell in found:
+        written = "_".join(re.split(r"[\s_-]+", cell.casefold()))
+        name = headers.renamed([written]) or ("" if headers.ignores([written]) else written)
+        scale, before, after = _split_at_scale(name, config.scales)
+        if scale:
+            rest = "".join(words_in(_bare(before) + _bare(after)))
+            named.setdefault(scale, {}).setdefault(rest, []).append(cell)
+    for scale, spellings in named.items():
+        cells = [each[0] for each in spellings.values()]
+        if len(cells) > 1 and "" not in spellings:
+            problems.add(
+                first[cells[1]].place,
+                f"{listed(cells)} could each be the scale {scale.name}. In the config, choose a"
+                " `worksheet`, or list the others in `ignore_columns`.",
+            )
+        found |= dict.fromkeys(spellings.get("") or next(iter(spellings.values())), scale)
+    return found
+
+
+def share_on_scale(rows: list[Row], column: str, config: Sheets) -> float:
+    """Of the column's cells, those that could be ratings."""
+
+    def fits(cell: str, scale: Scale) -> bool:
+        try:
+            parse_rating(cell, scale, config.missing)
+        except UserError:
+            return False
+        return True
+
+    cells = [cell for row in rows if (cell := row.get(column)).casefold() not in MISSING]
+    fitting = {cell for cell in set(cells) if any(fits(cell, scale) for scale in config.scales)}
+    return sum(cell in fitting for cell in cells) / max(len(cells), 1)
+
+
+Rated = list[tuple[Row, list[float]]]  # rows, each with its ratings on one scale
+
+
+def equals_a_statistic(column: str, rated: Rated, averages_only: bool = False) -> bool:
+    """Whether every cell is one statistic of its row's ratings, as far as it is written out."""
+    statistics = [fmean, median]
+    if not averages_only:
+        statistics += [min, max, sum, len, stdev, pstdev, variance, lambda v: max(v) - min(v)]
+
+    def equal(cell: str, statistic: object, values: list[float]) -> bool:
+        decimals = len(re.split("[.,]", cell + ".")[1]) if not averages_only else 1
+        try:
+            exact = statistic(values)  # type: ignore[operator]
+        except StatisticsError:
+            return True
+        number = parse_number(cell.rstrip("% "))
+        return number is not None and abs(number - exact) <= 0.51 * 10.0 ** -min(decimals, 2)
+
+    cells = [(row.get(column), values) for row, values in rated]
+    cells = [(c, v) for c, v in cells if c.casefold() not in MISSING and not is_broken(c)]
+    return any(all(equal(c, statistic, v) for c, v in cells) for statistic in statistics)
+
+
+def restates(column: str, rated: Rated, raters: Collection[str], config: Sheets) -> bool:
+    """Whether a column only says the ratings again, which the audit would take for a confound."""
+    words = set(words_in(column))
+    rating_words = _SCORE.union(*(words_in(scale.name) for scale in config.scales))
+    only_summary = words & _SUMMARY and words <= _SUMMARY | _BESIDE_SUMMARY | rating_words
+    if only_summary and words - {"class", "category", "band"}:
+        return True
+    if any(column == f"{word}_{rater}" for word in words & _NOT_RATERS for rater in raters):
+        return True  # the same raters on a scale that is not in this run
+    cells = {row.get(column) for row, _ in rated} - {""}
+    if len(cells) > 2 and all(_DEGREES.issuperset(words_in(cell) or "?") for cell in cells):
+        means: dict[str, list[float]] = {cell: [] for cell in cells}
+        for row, values in rated:
+            means.get(row.get(column), []).append(fmean(values))
+        spans = sorted((min(each), max(each)) for each in means.values())
+        return all(below[1] <= above[0] for below, above in pairwise(spans))
+    r = abs(_correlation(column, rated) or 0)
+    if words & (_SUMMARY | rating_words) and r > 0.995:
+        return True
+    return len(cells) > 2 and r > 0.9 and equals_a_statistic(column, rated, averages_only=True)
+
+
+def may_be_a_rater(column: str, rows: list[Row], rated: Rated, config: Sheets) -> bool:
+    """Named after the scale or a rater, on the scale, and not shown to be something else."""
+    hints = ["score", "rating", *_RATER, *("_".join(words_in(s.name)) for s in config.scales)]
+    name = "_".join(words_in(column))
+    if not any(hint in name for hint in hints) or name in ("rater", "scorer"):
+        return False
+    r = _correlation(column, rated)
+    return (r is None or abs(r) > 0.4) and share_on_scale(rows, column, config) >= 0.8
+
+
+def _correlation(column: str, rated: Rated) -> float | None:
+    """With the rows' mean ratings. None where too few rows have both."""
+    numbers = ((parse_number(row.get(column).rstrip("% ")), values) for row, values in rated)
+    pairs = [(number, fmean(values)) for number, values in numbers if number is not None]
+    if len(pairs) < min(_ENOUGH_TO_COMPARE, max(len(rated), 3)):
+        return None
+    try:
+        return correlation(*zip(*pairs, strict=True))
+    except StatisticsError:
+        return 0.0

@@ -1,0 +1,451 @@
+"""Gathering the ratings of a corpus and of the sheets beside it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from earmark.config import Config, Scale
+from earmark.corpus.entries import parse_number
+from earmark.corpus.headers import Headers
+from earmark.corpus.rows import KNOWN, Listing, Row, column_name
+from earmark.corpus.sheets import Sheet, read_tables
+from earmark.corpus.utterance import Utterance
+from earmark.errors import Problems, UserError
+from earmark.phonetics.prompts import words_of
+from earmark.ratings import columns
+from earmark.ratings.columns import UNNAMED, Layout, Rated
+from earmark.ratings.joining import KEYS, Index, Match
+from earmark.ratings.table import Level, Rating, Ratings, sitting_id
+from earmark.ratings.values import is_missing_code, parse_rating, score_answers
+from earmark.wording import listed
+
+_LONG = ("rater", "scale", "word", "phone")
+_SYNONYMS = {
+    "rater": ("rater_id", "rater_name", "listener", "listener_id", "judge", "annotator", "scorer"),
+    "score": ("rating", "value"),
+}
+_MAY_PART_PASSES = re.compile(
+    r"pass|trial|rep|round|attempt|instance|order|listen|date|^time$|stamp|comment|note|remark|conf"
+)
+
+
+@dataclass
+class Given:
+    """A rating, before the utterances have their ids."""
+
+    speech: Row  # of the utterance, or the first of the sitting
+    level: Level
+    position: str  # " 2" for the second word, and " 2 1" for its first phone
+    scale: Scale
+    rater: str
+    value: float
+    place: str
+    sheet: Sheet | None = None  # None for the corpus itself
+
+    @property
+    def about(self) -> tuple[int, Level, str, str]:
+        return id(self.speech), self.level, self.position, self.scale.name
+
+
+@dataclass
+class Reading:
+    """Takes the ratings out of a listing's rows, and joins other sheets' columns to them."""
+
+    config: Config
+    headers: Headers
+    problems: Problems
+    given: list[Given] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    from_answers: bool = False
+    _scale_cells: dict[str, Scale | None] = field(default_factory=dict)
+
+    def read(self, listing: Listing, name: str) -> None:
+        rows = listing.rows
+        place = rows[0].place.rpartition(":")[0] or name if rows else name
+        layout = columns.read_layout(rows, self.config, place, self.problems)
+        matches = self._one_row_each(listing, layout)
+        index = Index(listing.rows)
+        sheets = self._rating_sheets(index)
+        with_ratings = [(rows, layout)]
+        for sheet in sheets:
+            layout_of = columns.read_layout(sheet.rows, self.config, sheet.place, self.problems)
+            with_ratings.append((sheet.rows, layout_of))
+        scale_rows = [row for each, has in with_ratings if has.ratings for row in each]
+        self._scale_cells = columns.read_scale_cells(
+            scale_rows, self.config, self.headers, self.problems
+        )
+
+        by_word = len(listing.rows) < len(rows)
+        dropped = self._take(matches, layout, place, None, by_word)
+        if by_word:
+            dropped += ["word", "phone", *_varying(matches)]
+        for row in listing.rows:
+            row.cells = {
+                column: cell for column, cell in row.cells.items() if column not in dropped
+            }
+        self._take_listed(listing, name)
+        for sheet, (_, layout) in zip(sheets, with_ratings[1:], strict=True):
+            self._read_sheet(sheet, layout, index)
+        self._name_raters()
+        self._tidy_metadata(listing.rows)
+        self._check_scales(name, [*rows, *(row for sheet in sheets for row in sheet.rows)])
+
+    def table(self, utterances: Mapping[int, Utterance]) -> Ratings:
+        """`utterances` are by the id() of their rows. The first scale comes first."""
+        order = {scale.name: n for n, scale in enumerate(self.config.scales)}
+        rows = [
+            Rating(
+                sitting_id(utterance) if each.level == "sitting" else utterance.id + each.position,
+                each.level,
+                each.scale.name,
+                each.rater,
+                each.value,
+            )
+            for each in self.given
+            if (utterance := utterances.get(id(each.speech)))
+        ]
+        return Ratings(sorted(rows, key=lambda row: (order[row.scale], row.id, *row[1:])))
+
+    def _one_row_each(self, listing: Listing, layout: Layout) -> list[Match]:
+        """A long corpus sheet repeats a recording for each rater, scale or word."""
+        _use_synonyms(listing.rows, ["rater"] if layout.ratings else [])
+        filled = columns.filled_columns(listing.rows)
+        is_long = (layout.ratings or layout.heard) and set(_LONG) & set(filled)
+        first: dict[object, Row] = {}
+        matches = []
+        for row in listing.rows:
+            what = [row.get(c) for c in KNOWN if c not in ("group", "simulated")]
+            key = (str(row.audio), row.recording, *what) if is_long else id(row)
+            matches.append(Match(row, "utterance", [first.setdefault(key, row)]))
+        listing.rows = list(first.values())
+        return matches
+
+    def _rating_sheets(self, index: Index) -> list[Sheet]:
+        sheets = []
+        for path in {path.resolve(): path for path in self.config.ratings}.values():
+            found = read_tables(
+                path, lambda names: any(k in names for k in KEYS), self.headers, self.problems
+            )
+            if not found:
+                raise UserError(
+                    f"{path}:1: found no header row with the column utt or speaker. Name it in the"
+                    " config, as in columns: {Participant ID: speaker}, and save the sheet as CSV,"
+                    " TSV or XLSX."
+                )
+            sheets += found
+        for sheet in sheets:
+            long = {"rater", "scale", *_SYNONYMS["rater"]} & set(columns.filled_columns(sheet.rows))
+            _use_synonyms(sheet.rows, ["rater", "score"] if long else [])
+        return sheets
+
+    def _read_sheet(self, sheet: Sheet, layout: Layout, index: Index) -> None:
+        rated = [*layout.ratings, *layout.heard]
+        cells = {row.get("scale") for row in sheet.rows} - {""}
+        if rated and cells and sheet.title and not any(map(self._scale_cells.get, cells)):
+            return  # a worksheet of other scales
+        matches, lines = index.match(sheet, rated, self.problems)
+        self.lines += lines
+        dropped = self._take(matches, layout, sheet.place, sheet, by_word=True)
+        dropped += [*KEYS, "visit", "start", "end", "channel", *(_LONG if rated else ())]
+        dropped += ["text"] * bool(rated and all(row.get("text") for row in index.rows))
+        others = [c for c in columns.filled_columns(sheet.rows) if c not in dropped]
+        if rated:
+            self._refuse_hidden_keys(
+                sheet, [m for m in matches if any(map(m.row.get, rated))], others
+            )
+        varying = index.join(matches, others, self.config.controls, bool(rated), self.problems)
+        self.headers.ignored |= dict.fromkeys(varying)
+
+    def _take(
+        self, matches: list[Match], layout: Layout, place: str, sheet: Sheet | None, by_word: bool
+    ) -> list[str]:
+        """Collect a sheet's ratings. Returns the columns that hold or restate them."""
+        cells = list(self._values(matches, layout))
+        by_row: dict[tuple[Scale, int], dict[str, float]] = defaultdict(dict)
+        for match, column, scale, value in cells:
+            by_row[scale, id(match.row)][column] = value
+        rows = {id(match.row): match.row for match in matches}
+        means = self._mean_columns(layout, by_row, rows)
+        spelling: dict[str, str] = {}
+        for match, column, scale, value in cells:
+            if column in means and len(by_row[scale, id(match.row)]) > 1:
+                continue
+            row = match.row
+            own = layout.heard.get(column) or layout.ratings[column].rater
+            rater = own or spelling.setdefault(row.get("rater").casefold(), row.get("rater"))
+            try:
+                level, position = self._position(match) if by_word else (match.level, "")
+            except UserError as error:
+                self.problems.add(row.place, error)
+                continue
+            for speech in match.speech[: 1 if level == "sitting" else None]:
+                where = row.place_of(column)
+                self.given.append(Given(speech, level, position, scale, rater, value, where, sheet))
+
+        rated: dict[Scale | None, Rated] = defaultdict(list)
+        for (scale, row_id), values in by_row.items():
+            own_values = [v for c, v in values.items() if c not in means or len(values) == 1]
+            rated[None if rows[row_id].get("scale") else scale].append((rows[row_id], own_values))
+        ignored = self._review(list(rows.values()), layout, list(rated.values()), place, sheet)
+        self.headers.ignored |= dict.fromkeys([*layout.summaries, *layout.remarks, *ignored])
+        return [*layout.columns, *ignored, *["scale"] * bool(layout.ratings)]
+
+    def _values(
+        self, matches: list[Match], layout: Layout
+    ) -> Iterator[tuple[Match, str, Scale, float]]:
+        for match in matches:
+            row = match.row
+            for column, meaning in layout.ratings.items():
+                scale = meaning.scale or self._scale_cells.get(row.get("scale"))
+                try:
+                    if not scale and row.get(column) and not row.get("scale"):
+                        raise UserError("is filled in, but scale is empty. Name it on every row.")
+                    value = (
+                        parse_rating(row.get(column), scale, self.config.missing) if scale else None
+                    )
+                except UserError as error:
+                    self.problems.add(row.place_of(column), f"{column} {error}")
+                    continue
+                if scale and value is not None:
+                    yield match, column, scale, value
+        if layout.heard:
+            self.from_answers = True
+            of_row = {id(match.row): match for match in matches if match.speech}
+            pairs = [(match.row, match.speech[0]) for match in of_row.values()]
+            for row, column, ppd in score_answers(pairs, layout.heard, self.config, self.problems):
+                yield of_row[id(row)], column, self.config.scale, ppd
+
+    def _mean_columns(
+        self,
+        layout: Layout,
+        by_row: dict[tuple[Scale, int], dict[str, float]],
+        rows: dict[int, Row],
+    ) -> set[str]:
+        """A bare `score` beside raters is their mean, unless pandas made score.1 of its twin."""
+        bare = {
+            column
+            for column, meaning in layout.ratings.items()
+            if not meaning.rater
+            and f"{column}.1" not in layout.ratings
+            and not (self.config.raters != ("*",) and columns.is_named(self.config, column))
+        }
+        for (_, row_id), values in by_row.items():
+            for column in sorted(bare & set(values)) if len(values) > 1 else []:
+                mean = fmean(value for other, value in values.items() if other != column)
+                if abs(values[column] - mean) > 0.051:
+                    self.problems.add(
+                        rows[row_id].place_of(column),
+                        f"{column} is {values[column]:g}, but the raters' mean is {mean:.2f}."
+                        " In the config, list it in `raters` if it is one, or else list it or the"
+                        " raters in `ignore_columns`.",
+                    )
+        return bare
+
+    def _review(
+        self, rows: list[Row], layout: Layout, scales: list[Rated], place: str, sheet: Sheet | None
+    ) -> list[str]:
+        """The other columns that restate the ratings. One that may be a rater is refused."""
+        for column in layout.summaries:
+            if not scales and not sheet and self.config.ratings:
+                continue  # it summarises another sheet
+            if not any(columns.equals_a_statistic(column, rated) for rated in scales):
+                self.problems.add(
+                    place,
+                    f"{column} would count as one more rater, yet does not summarise the"
+                    " others. In the config, list it in `ignore_columns` or in `raters`.",
+                )
+        raters = {meaning.rater for meaning in layout.ratings.values()}
+        ignored = []
+        for column in columns.filled_columns(rows):
+            if column in (*KNOWN, *_LONG, *layout.columns):
+                continue
+            if any(columns.restates(column, rated, raters, self.config) for rated in scales):
+                ignored.append(column)
+            elif any(
+                columns.may_be_a_rater(column, rows, rated, self.config)
+                for rated in scales or [[]] * (not self.config.ratings)
+            ):
+                self.problems.add(
+                    place,
+                    f"{column} may hold ratings. In the config, list it in `raters` if it does."
+                    " If not, give it another name in `columns`, or list it in `ignore_columns`.",
+                )
+        return ignored
+
+    def _position(self, match: Match) -> tuple[Level, str]:
+        word, phone = match.row.get("word"), match.row.get("phone")
+        if not word and not phone:
+            return match.level, ""
+        numbers = [parse_number(cell) or 0.0 for cell in (word, phone)[: 2 if phone else 1]]
+        if any(number < 1 or not number.is_integer() for number in numbers):
+            raise UserError(
+                f'word is "{word}" and phone is "{phone}". Count words from 1 within the prompt,'
+                " and phones from 1 within the word, or list the column in `ignore_columns`."
+            )
+        if len(match.speech) > 1 or match.level != "utterance":
+            raise UserError("rates a word, but not of one utterance. Add a utt column.")
+        text = match.speech[0].get("text")
+        if text and numbers[0] > (words := len(words_of(text, self.config.language))):
+            raise UserError(f"word is {word}, but the prompt has {words}. Count words from 1.")
+        return "phone" if phone else "word", "".join(f" {number:.0f}" for number in numbers)
+
+    def _refuse_hidden_keys(self, sheet: Sheet, matches: list[Match], others: list[str]) -> None:
+        """Repeated rows are one rater's passes, unless some column says what else they are."""
+        repeats = defaultdict(list)
+        for match in matches:
+            repeats[id(match.speech[0]), *map(match.row.get, _LONG)].append(match.row)
+        repeated = [rows for rows in repeats.values() if len(rows) > 1]
+        for column in others if 2 * len(repeated) > len(repeats) else []:
+            cells = {match.row.get(column) for match in matches}
+            parts = all(len({row.get(column) for row in rows}) == len(rows) for rows in repeated)
+            if parts and 2 * len(cells) <= len(matches) and not _MAY_PART_PASSES.search(column):
+                self.problems.add(
+                    repeated[0][1].place,
+                    f"rates the same speech as {repeated[0][0].place}, with another {column}. In"
+                    " the config, rename that column to rater, visit or scale in `columns`; or"
+                    " list it in `ignore_columns`, to average the rows as repeated passes.",
+                )
+
+    def _take_listed(self, listing: Listing, name: str) -> None:
+        """Ratings that came as a table, as from one of our own data directories."""
+        scales = {column_name(scale.name): scale for scale in self.config.scales}
+        stored = list(dict.fromkeys(rating.scale for rating in listing.ratings))
+        if len(stored) == len(scales) == 1 and not self.config.ratings:
+            scales = {column_name(stored[0]): self.config.scale}
+        for each in stored:
+            if self.headers.ignores(
+                [column_name(each), f"{column_name(name)}:{column_name(each)}"]
+            ):
+                self._scale_cells[each] = None
+            else:
+                self._scale_cells[each] = scales.get(
+                    self.headers.renamed([column_name(each)]) or column_name(each)
+                )
+        utts = {row.get("utt"): row for row in listing.rows}
+        sittings = {f"{r.get('speaker')} {r.get('visit')}".rstrip(): r for r in listing.rows[::-1]}
+        for id, level, scale_name, rater, value in listing.ratings:
+            utt = id.rsplit(" ", {"word": 1, "phone": 2}.get(level, 0))[0]
+            row = (sittings if level == "sitting" else utts).get(utt)
+            if not row or not (scale := self._scale_cells[scale_name]):
+                continue
+            try:
+                if (
+                    parse_rating(
+                        f"{value:.15g}",
+                        scale.model_copy(update={"labels": ()}),
+                        self.config.missing,
+                    )
+                    is not None
+                ):
+                    self.given.append(
+                        Given(row, level, id[len(utt) :], scale, rater, value, row.place)
+                    )
+            except UserError as error:
+                self.problems.add(row.place, f"{scale_name} {error}")
+
+    def _name_raters(self) -> None:
+        """Sheets that rate the same speech and name no rater are one rater's each."""
+        first: dict[object, Given] = {}
+        shared: dict[int, Sheet] = {}
+        kept = []
+        for each in self.given:
+            other = first.setdefault((each.about, each.rater or UNNAMED), each)
+            if other.sheet is each.sheet:
+                pass
+            elif other.sheet is None or each.sheet is None:
+                if other.value == each.value:
+                    continue
+                self.problems.add(
+                    each.place,
+                    f"gives {each.scale.name} {each.value:g}, but the corpus gives {other.value:g}"
+                    f" at {other.place}. Keep one, or list the corpus's in the config's"
+                    " `ignore_columns`, as in corpus.csv:score.",
+                )
+            elif not each.rater:
+                shared |= {id(each.sheet): each.sheet, id(other.sheet): other.sheet}
+            kept.append(each)
+        chosen = set(map(column_name, self.config.worksheet))
+        for sheet in shared.values():
+            named = column_name(sheet.title) in chosen or columns.is_named(self.config, sheet.title)
+            if sheet.title and not named:
+                self.problems.add(
+                    sheet.path,
+                    f"the worksheets {listed(s.title for s in shared.values() if s.title)} rate the"
+                    " same speech. In the config, choose a `worksheet`, or list them in `raters`.",
+                )
+        stems = Counter(sheet.title or sheet.path.stem for sheet in shared.values())
+        for each in kept:
+            if not each.rater and (own := shared.get(id(each.sheet))):
+                stem = own.title or own.path.stem
+                each.rater = stem if stems[stem] == 1 else f"{own.path.parent.name}/{stem}"
+            each.rater = each.rater or UNNAMED
+        self.given = kept
+
+    def _tidy_metadata(self, rows: list[Row]) -> None:
+        """Columns may restate the ratings of another sheet, and hold codes for a missing value."""
+        values: dict[Scale, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for each in self.given:
+            if not each.position:
+                key = _sitting(each.speech) if each.level == "sitting" else id(each.speech)
+                values[each.scale][key].append(each.value)
+        scales = [
+            [(row, own) for row in rows if (own := of.get(id(row)) or of.get(_sitting(row)))]
+            for of in values.values()
+        ]
+        # An age or a count may well be 9 or 99.
+        codes = [code for code in self.config.missing if not 0 <= (parse_number(code) or -1) <= 120]
+        codes = [code for code in codes if parse_number(code) != 0]
+        for column in columns.filled_columns(rows):
+            if column in KNOWN and column != "group":
+                continue
+            restates = column not in ("group", "site") and any(
+                columns.restates(column, rated, (), self.config) for rated in scales
+            )
+            self.headers.ignored |= dict.fromkeys([column] * restates)
+            for row in rows:
+                if restates or (codes and is_missing_code(row.get(column), codes)):
+                    row.cells.pop(column, None)
+
+    def _check_scales(self, corpus: str, rows: list[Row]) -> None:
+        rated = {each.scale for each in self.given}
+        others = [cell for cell, scale in self._scale_cells.items() if scale is None]
+        if others:
+            self.lines.append(f"Scales that are not in the config, so left out: {listed(others)}.")
+        if self.problems.messages or not (rated or others or self.config.ratings):
+            return
+        found = others or [c for c in columns.filled_columns(rows) if c not in KNOWN]
+        for scale in self.config.scales:
+            if scale not in rated:
+                self.problems.add(
+                    listed(map(str, self.config.ratings)) or corpus,
+                    f"found no rating of {scale.name}, only {listed(found, 20) or 'ids'}."
+                    f" Correct the config's `scale`, or rename one to {scale.name} in `columns`.",
+                )
+
+
+def _sitting(row: Row) -> tuple[str, str]:
+    return row.get("speaker"), row.get("visit")
+
+
+def _use_synonyms(rows: list[Row], names: list[str]) -> None:
+    filled = columns.filled_columns(rows) if names else []
+    for name in names:
+        found = [column for column in _SYNONYMS[name] if column in filled]
+        if found and name not in filled:
+            for row in rows:
+                row.cells[name] = row.cells.pop(found[0], "")
+
+
+def _varying(matches: list[Match]) -> list[str]:
+    """The columns that differ between the rows of one recording. The others fill its first row."""
+    varying = {}
+    for match in matches:
+        for column, cell in match.row.cells.items():
+            first = match.speech[0].cells
+            if cell and not first.get(column):
+                first[column] = cell
+            elif cell and cell != first[column] and column not in KNOWN:
+                varying[column] = None
+    return list(varying)
