@@ -6,12 +6,14 @@ from pathlib import Path
 
 from earmark.config import Config
 from earmark.corpus import leaks
+from earmark.corpus.clips import describe_channels
 from earmark.corpus.datadir import write_corpus
 from earmark.corpus.decoding import decode_all
 from earmark.corpus.entries import Entry, read_entries
 from earmark.corpus.headers import Headers
 from earmark.corpus.ids import assign_ids
-from earmark.corpus.loading import read_any
+from earmark.corpus.lhotse_import import MANIFEST_ENDINGS
+from earmark.corpus.loading import AUDIO_SUFFIXES, reader_for
 from earmark.corpus.rows import Listing
 from earmark.corpus.sheets import read_sheet
 from earmark.corpus.sittings import check_visits, read_groups, read_metadata, stored_group
@@ -21,7 +23,7 @@ from earmark.phonetics.prompts import describe_left_out, language_problem, scrip
 from earmark.ratings.checks import check_ratings, describe_scale
 from earmark.ratings.folds import stratified_folds
 from earmark.ratings.reading import Reading
-from earmark.ratings.table import Ratings, Targets, speaker_scores
+from earmark.ratings.table import RATINGS, Ratings, Targets, speaker_scores
 from earmark.store.outputs import Output
 from earmark.store.stamps import Stamp
 from earmark.wording import count, listed
@@ -31,7 +33,6 @@ _SETTINGS = (
     *("missing", "raters", "controls", "trust", "ppd_costs", "scales"),
 )
 _OF_ONE_SCALE = ("scale.low", "scale.high", "scale.labels")
-_MANIFESTS = {".json", ".jsonl"}
 
 
 @dataclass
@@ -45,11 +46,14 @@ class Rated:
     sources: list[Path]  # every file that this depends on
     settings: tuple[str, ...]  # and every key of the config
 
-    def decode(self, folder: Path, config: Config, problems: Problems) -> None:
+    def decode(
+        self, folder: Path, config: Config, problems: Problems, folds: dict[str, int] | None = None
+    ) -> None:
         """Write the WAVs to a new folder, sort the utterances, and raise all problems so far."""
         named = [replace(u, audio=folder.absolute() / f"{u.id}.wav") for u in self.utterances]
-        decoded = decode_all(self.entries, named, folder, config, problems)
+        decoded = decode_all(self.entries, named, folder, config, problems, folds)
         problems.raise_if_any()
+        self.lines.append(describe_channels(decoded) or "Channels: every recording is mono.")
         pairs = sorted(zip(decoded, self.entries, strict=True), key=lambda pair: pair[0].id)
         self.utterances, self.entries = [u for u, _ in pairs], [entry for _, entry in pairs]
 
@@ -108,14 +112,10 @@ def read_rated(
 
 
 def _list(corpus: Path, format: str, headers: Headers, problems: Problems) -> Listing:
-    if format == "speechocean762":
-        from earmark.corpus.speechocean762 import read_speechocean762
-
-        listing = read_speechocean762(corpus, problems)
-    elif corpus.is_file() and not _MANIFESTS & set(corpus.suffixes):
+    is_sheet = corpus.is_file() and not corpus.name.endswith((*MANIFEST_ENDINGS, *AUDIO_SUFFIXES))
+    if format == "auto" and is_sheet:  # its header is found by the names that `columns` gives
         return read_sheet(corpus, problems, headers=headers)
-    else:
-        listing = read_any(corpus, problems)
+    listing = reader_for(format)(corpus, problems)
     headers.rename_cells(corpus.name, listing.rows)
     return listing
 
@@ -187,7 +187,7 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
     stamp.add_sources(rated.sources)
     draft = output.begin(stamp)
     try:
-        rated.decode(draft / "wav", config, problems)
+        rated.decode(draft / "wav", config, problems, folds)
     except (UserError, OSError):
         output.discard()
         raise
@@ -195,7 +195,8 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
         replace(u, fold=folds[u.speaker], audio=out.absolute() / "wav" / u.audio.name)
         for u in rated.utterances
     ]
-    write_corpus(draft, utterances, rated.ratings)
+    write_corpus(draft, utterances)
+    rated.ratings.write(draft / RATINGS)
     output.commit(stamp)
     print(*rated.lines, f"{out}: {describe(utterances, targets[0])}", sep="\n")
 

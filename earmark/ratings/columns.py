@@ -1,7 +1,7 @@
 """Which of a sheet's columns hold ratings: on what scale, and by whom."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import pairwise
@@ -219,16 +219,16 @@ Rated = list[tuple[Row, list[float]]]  # rows, each with its ratings on one scal
 
 def equals_a_statistic(column: str, rated: Rated, averages_only: bool = False) -> bool:
     """Whether every cell is one statistic of its row's ratings, as far as it is written out."""
-    statistics = [fmean, median]
+    statistics: list[Callable[[list[float]], float]] = [fmean, median]
     if not averages_only:
         statistics += [min, max, sum, len, stdev, pstdev, variance, lambda v: max(v) - min(v)]
 
-    def equal(cell: str, statistic: object, values: list[float]) -> bool:
+    def equal(cell: str, statistic: Callable[[list[float]], float], values: list[float]) -> bool:
         decimals = len(re.split("[.,]", cell + ".")[1]) if not averages_only else 1
         try:
-            exact = statistic(values)  # type: ignore[operator]
-        except StatisticsError:
-            return True
+            exact = statistic(values)
+        except StatisticsError:  # the spread of one rating
+            exact = 0
         number = parse_number(cell.rstrip("% "))
         return number is not None and abs(number - exact) <= 0.51 * 10.0 ** -min(decimals, 2)
 

@@ -132,7 +132,7 @@ def test_targets_come_from_what_listeners_typed(tmp_path):
         row | {"score": "", "text": "pastu", "heard_a": a, "heard_b": b}
         for row, (a, b) in zip(plain_rows(tmp_path), answers, strict=True)
     ]
-    corpus = prepared(write_sheet(tmp_path / "s.csv", rows), scale={"high": 5})
+    corpus = prepared(write_sheet(tmp_path / "s.csv", rows), scale={"high": 5}, language="fr")
     assert [u.score for u in corpus] == pytest.approx([0.1, 2.5, 0, 0])
 
 
