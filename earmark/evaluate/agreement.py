@@ -1,22 +1,22 @@
 """The statistics of a clinical agreement study, for a sample and every resample of its speakers."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from earmark.config import Scale
-from earmark.corpus.utterance import Utterance
 from earmark.evaluate.comparison import Column
-from earmark.evaluate.metadata import read_traits
 from earmark.evaluate.metrics import estimate, pearson, rmse
+from earmark.evaluate.predictions import Interval
+from earmark.evaluate.results import Agreement, Coverage, Figures, Unit
 from earmark.evaluate.sample import Level, Sample
+from earmark.ratings.table import sitting_id
 
 Z_95 = 1.96
 
 
-def agreement(sample: Sample, systems: dict[str, Column], scale: Scale) -> dict[str, Any]:
-    """`systems`[name][statistic] and `raters`[statistic], on speakers' scores."""
+def agreement(
+    sample: Sample, systems: dict[str, Column], given: np.ndarray, scale: Scale
+) -> Agreement:
+    """On speakers' scores. `given` is [raters, utterances]."""
     level = sample.levels["speaker"]
     sittings = [sample.utterances[first] for first in sample.firsts]
     controls = np.array([u.is_control for u in sittings])
@@ -26,9 +26,6 @@ def agreement(sample: Sample, systems: dict[str, Column], scale: Scale) -> dict[
         severity = -scores if scale.higher_is_better else scores
         both = controls.any() and patients.any()
         return {"auc": auc(level, severity, patients, controls)} if both else {}
-
-    def estimates(draws: dict[str, np.ndarray]) -> dict[str, Any]:
-        return {name: estimate(each, level.num_speakers) for name, each in draws.items()}
 
     results = {}
     for name, column in systems.items():
@@ -42,43 +39,51 @@ def agreement(sample: Sample, systems: dict[str, Column], scale: Scale) -> dict[
         if "utterance" in column.units and sample.sizes.max() > 1:
             draws["sem"] = split_half_error(sample, items)
             draws["detectable_change"] = Z_95 * np.sqrt(2) * draws["sem"]
-        results[name] = estimates(draws)
+        results[name] = _estimates(level, draws)
 
-    raters = sorted({rater for u in sample.utterances for rater in u.ratings})
-    given = [[u.ratings.get(rater, np.nan) for u in sample.utterances] for rater in raters]
-    table = np.array([sample.at("speaker", np.array(row)) for row in given])
+    table = np.array([sample.at("speaker", row) for row in given])
     draws = separation(level.ratings)
-    if len(raters) > 1 and np.isfinite(table).all():
+    if len(table) > 1 and np.isfinite(table).all():
         draws["icc"] = icc(level, table)
-    return {"systems": results, "raters": estimates(draws)}
+    return Agreement(systems=results, raters=_estimates(level, draws))
 
 
-def by_metadata(sample: Sample, systems: dict[str, Column]) -> list[dict[str, Any]]:
-    """Each system's accuracy on speakers, in each subgroup of three speakers or more."""
-    traits, _ = read_traits(sample.utterances)
-    splits: dict[str, Callable[[Utterance], str]] = {"group": lambda u: u.group.casefold()}
-    rows = []
-    for column, subgroup_of in (splits | {t.column: t.subgroup for t in traits}).items():
-        labels = np.array([subgroup_of(u) for u in sample.utterances])
-        for label in sorted(set(labels.tolist()) - {""}):
-            kept = [sample.utterances[i] for i in np.flatnonzero(labels == label)]
-            speakers = len({u.speaker for u in kept})
-            if speakers >= 3 and len(kept) < len(labels):
-                figures = speaker_accuracy(Sample(kept, sample.resamples, sample.seed), systems)
-                rows.append(
-                    {"column": column, "value": label, "speakers": speakers, "systems": figures}
-                )
-    return rows
+def speaker_accuracy(sample: Sample, systems: dict[str, Column]) -> dict[str, Figures]:
+    level, results = sample.levels["speaker"], {}
+    for name, column in systems.items():
+        scores = sample.at("speaker", sample.values(column.scores))
+        draws = {"pearson": pearson(level, scores), "rmse": rmse(level, scores)}
+        results[name] = _estimates(level, draws | {"bias": level.mean(scores - level.ratings)})
+    return results
 
 
-def speaker_accuracy(sample: Sample, systems: dict[str, Column]) -> dict[str, Any]:
-    return {name: _accuracy(sample, column) for name, column in systems.items()}
+def coverage(sample: Sample, intervals: list[Interval], scale: Scale) -> dict[Unit, Coverage]:
+    """Of one system's intervals. The worst-rated third is of the sittings, for utterances too."""
+    badness = sample.levels["speaker"].ratings * (-1 if scale.higher_is_better else 1)
+    worst = badness >= np.quantile(badness, 2 / 3)
+    bounds = {(each.level, each.id): (each.low, each.high) for each in intervals}
+    sittings = [sitting_id(sample.utterances[first]) for first in sample.firsts]
+    units: tuple[tuple[Unit, list, np.ndarray], ...] = (
+        ("utterance", [("utterance", u.id) for u in sample.utterances], worst[sample.sittings]),
+        ("speaker", [("sitting", id) for id in sittings], worst),
+    )
+    results = {}
+    for unit, keys, in_worst in units:
+        if not (has := np.array([key in bounds for key in keys])).any():
+            continue
+        low, high = np.array([bounds[key] for key in keys if key in bounds]).T
+        level = sample.levels[unit].where(has)
+        held, third = (low <= level.ratings) & (level.ratings <= high), level.where(in_worst[has])
+        results[unit] = Coverage(
+            items=len(low),
+            overall=estimate(level.mean(held), level.num_speakers),
+            worst_third=estimate(third.mean(held[in_worst[has]]), third.num_speakers),
+            width=estimate(level.mean(high - low), level.num_speakers),
+        )
+    return results
 
 
-def _accuracy(sample: Sample, column: Column) -> dict[str, Any]:
-    level, scores = sample.levels["speaker"], sample.at("speaker", sample.values(column.scores))
-    draws = {"pearson": pearson(level, scores), "rmse": rmse(level, scores)}
-    draws["bias"] = level.mean(scores - level.ratings)
+def _estimates(level: Level, draws: dict[str, np.ndarray]) -> Figures:
     return {name: estimate(each, level.num_speakers) for name, each in draws.items()}
 
 

@@ -1,96 +1,88 @@
 """Is it the speech, or the way that it was recorded? Confounds, judged as the systems are."""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import special
 
-from earmark.corpus.pcm import read_pcm
-from earmark.corpus.utterance import Utterance
-from earmark.evaluate.background import measure_background
-from earmark.evaluate.comparison import Column, compare
-from earmark.evaluate.findings import ALPHA, SMALLEST_R, findings
-from earmark.evaluate.metadata import read_traits
-from earmark.evaluate.sample import Sample
-from earmark.experiment.finished import Experiment
-from earmark.systems.probes import Confound
+from earmark.corpus.utterance import Quality, Utterance
+from earmark.evaluate.background import MEASURES
+from earmark.evaluate.comparison import Judged
+from earmark.evaluate.metadata import Traits
+from earmark.evaluate.probes import Measures, prompt_measures
+from earmark.evaluate.results import LENGTH, YARDSTICKS, Audit, Comparison, Lead, Probe, best_r
+from earmark.wording import count
 
-_METRICS = ("pearson", "rmse")
-_RECORDING: dict[str, tuple[str, Callable[[Utterance], ArrayLike]]] = {
-    "level": ("speech level", lambda u: u.quality.level_db),
-    "snr": ("signal-to-noise ratio", lambda u: u.quality.snr_db),
-    "non_speech": ("non-speech sound", lambda u: measure_background(read_pcm(u.audio))),
-}
+ALPHA = 0.05
+SMALLEST_R = 0.2  # thousands of speakers would make any trifle significant
+
+PROBES_EXPLAINED = (
+    "Each probe predicts the rating from one thing alone. Its r and p come from a direct fit to the"
+    f" tested speakers. It counts when r is at least {SMALLEST_R} and p, corrected for the number"
+    f" of probes, is under {ALPHA}."
+)
 
 
-class Audit:
-    def __init__(self, experiment: Experiment, sample: Sample) -> None:
-        self.experiment, self.sample = experiment, sample
-        traits, self.skipped = read_traits(experiment.corpus)
-        probes = dict(_RECORDING)
-        for number, trait in enumerate(traits, start=1):
+class Confounds:
+    """What each probe knows of the speech. All scales share it."""
+
+    def __init__(
+        self,
+        speech: list[Utterance],
+        traits: Traits,
+        backgrounds: dict[str, list[float]] | None,
+        language: str,
+    ) -> None:
+        self.traits, self.titles = traits, {LENGTH: YARDSTICKS[LENGTH]}
+        self.measures: dict[str, Measures] = {}
+        self.without_non_speech = 0
+        if any(u.quality != Quality() for u in speech):
+            self._add("level", "speech level", Measures.of(speech, lambda u: u.quality.level_db))
+            ratios = Measures.of(speech, lambda u: u.quality.snr_db)
+            self._add("snr", "signal-to-noise ratio", ratios)
+        if backgrounds is not None:
+            sounds = Measures.of(speech, lambda u: backgrounds.get(u.id, [np.nan] * MEASURES))
+            self._add("non_speech", "non-speech sound", sounds)
+            self.without_non_speech = sum(u.id not in backgrounds for u in speech)
+        if prompts := prompt_measures(speech, language):
+            self._add("prompt", "choice of prompts", prompts)
+        for number, trait in enumerate(traits.usable, start=1):
             # The name is also a folder's, so it takes only plain letters from the user's text.
             name = f"column{number}_{re.sub('[^a-z0-9]+', '_', trait.column.casefold())[:30]}"
-            probes[name.rstrip("_")] = f"column “{' '.join(trait.column.split())}”", trait.measure
-        self.titles = {"length": "recording length"} | {n: t for n, (t, _) in probes.items()}
-        self.systems = {n: Confound(n, experiment.config, m) for n, (_, m) in probes.items()}
-        self.scores = {name: experiment.probe(each).scores for name, each in self.systems.items()}
+            cells = Measures.of(speech, trait.measure, ends_in_number=trait.middle is not None)
+            self._add(name.rstrip("_"), f"column “{' '.join(trait.column.split())}”", cells)
 
-    def results(self) -> dict[str, Any]:
-        known, systems = self.experiment.columns, self.experiment.systems
-        columns = {name: replace(known[name], metrics=_METRICS) for name in [*systems, "length"]}
-        columns |= {name: Column(scores, metrics=_METRICS) for name, scores in self.scores.items()}
-        compared = compare(self.sample, columns)
-        figures = compared["systems"]
-
-        rs = np.array([figures[name]["speaker"]["pearson"]["value"] or 0 for name in self.titles])
-        ps = holm(correlation_p(rs, compared["speakers"]))
-        probes = {
-            name: {"title": title, "p": p, "predicts": p < ALPHA and r >= SMALLEST_R}
-            | figures[name]
-            for (name, title), r, p in zip(
-                self.titles.items(), rs.tolist(), ps.tolist(), strict=True
-            )
-        }
-        margins = {
-            system: {name: _margin(compared, system, name) for name in probes} for system in systems
-        }
-        backgrounds = self.systems["non_speech"].measures(self.experiment.corpus)
-        results = {
-            "probes": probes,
-            "margins": margins,
-            "skipped_columns": self.skipped,
-            "without_non_speech": int(np.isnan(backgrounds[:, 0]).sum()),
-            "patients": self._patients(columns),
-        }
-        return results | {"findings": findings(results)}
-
-    def _patients(self, columns: dict[str, Column]) -> dict[str, Any]:
-        """Telling patients from controls is easier than ranking patients, and inflates r."""
-        patients = self.sample.where(lambda u: u.group and not u.is_control)
-        if not patients or not any(u.is_control for u in self.sample.utterances):
-            return {}
-        compared = compare(patients, columns)
-        return {key: compared[key] for key in ("speakers", "systems", "raters")}
+    def _add(self, name: str, title: str, measures: Measures) -> None:
+        self.titles[name], self.measures[name] = title, measures
 
 
-def _margin(compared: dict[str, Any], system: str, probe: str) -> dict[str, Any]:
-    """Speaker r, less the probe's. A probe below chance is no bar, so chance must be beaten too."""
-    own = compared["systems"][system]["speaker"]["pearson"]
-    gap = compared["differences"][system][probe]["speaker"]["pearson"]
-    return gap | {"beats": (own["low"] or 0) > 0 and (gap["low"] is None or gap["low"] > 0)}
+def audit(
+    judged: Judged, systems: list[str], confounds: Confounds, patients: Comparison | None
+) -> Audit:
+    """`judged` holds the systems and every probe."""
+    ps = holm(np.array([judged.direct[name].p for name in confounds.titles]))
+    probes = {}
+    for (name, title), p in zip(confounds.titles.items(), ps.tolist(), strict=True):
+        utterance, speaker = judged.systems[name]["utterance"], judged.systems[name]["speaker"]
+        predicts = p < ALPHA and (best_r(speaker).value or 0) >= SMALLEST_R
+        probes[name] = Probe(
+            title=title, p=p, predicts=predicts, utterance=utterance, speaker=speaker
+        )
 
+    def lead(system: str, probe: str) -> Lead:
+        gap = judged.lead(system, probe, "speaker", "pearson")
+        return Lead(**gap.model_dump(exclude_unset=True), beats=gap.above_zero)
 
-def correlation_p(rs: np.ndarray, speakers: int) -> np.ndarray:
-    """One-sided, by Student's t. A resampled p has a floor, which many probes would multiply."""
-    if speakers < 4:
-        return np.ones(len(rs))
-    t = rs * np.sqrt((speakers - 2) / (1 - rs**2).clip(1e-12))
-    return special.stdtr(speakers - 2, -t)
+    margins = {system: {name: lead(system, name) for name in probes} for system in systems}
+    return Audit(
+        probes=probes,
+        margins=margins,
+        skipped_columns=confounds.traits.skipped,
+        restating_columns=confounds.traits.restating,
+        without_non_speech=confounds.without_non_speech,
+        patients=patients,
+        findings=_findings(probes, margins),
+    )
 
 
 def holm(ps: np.ndarray) -> np.ndarray:
@@ -98,3 +90,54 @@ def holm(ps: np.ndarray) -> np.ndarray:
     order = np.argsort(ps, kind="stable")
     corrected = np.maximum.accumulate(ps[order] * np.arange(len(ps), 0, -1)).clip(max=1)
     return corrected[np.argsort(order)]
+
+
+def _findings(probes: dict[str, Probe], margins: dict[str, dict[str, Lead]]) -> list[str]:
+    """A warning for each confound that predicts the rating, the strongest first."""
+    sentences = []
+    for name, probe in sorted(probes.items(), key=lambda each: -(each[1].r.value or 0)):
+        if not probe.predicts:
+            continue
+        sentence = f"The {probe.title} alone predicts the rating (speaker r {probe.r.value:.2f})."
+        if behind := [system for system, leads in margins.items() if not leads[name].beats]:
+            sentences.append(
+                f"{sentence} {_do_not(behind)} beat it, and so may be measuring that instead of"
+                " the speech."
+            )
+        else:
+            sentences.append(f"{sentence} Every system beats it, but may still draw on it.")
+    return sentences
+
+
+def remarks(audit: Audit) -> list[str]:
+    """What a reader of the audit should know, but needs no warning of."""
+    sentences = []
+    if not audit.findings:
+        sentences.append("No probe was found to predict the rating.")
+        if behind := [name for name, leads in audit.margins.items() if not beats_all(leads)]:
+            sentences[0] += f" Even so, {_do_not(behind)} beat them all."
+    for columns, reason in (
+        (audit.skipped_columns, "as ids, free text or constants"),
+        (audit.restating_columns, "since they restate the ratings"),
+    ):
+        if columns:
+            sentences.append(f"Left out, {reason}: {listed(f'“{each}”' for each in columns)}.")
+    if missing := audit.without_non_speech:
+        sentences.append(
+            f"In {count(missing, 'utterance')}, no stretch lay far enough from speech for the"
+            " non-speech probe to hear."
+        )
+    return sentences
+
+
+def beats_all(leads: dict[str, Lead]) -> bool:
+    return all(lead.beats for lead in leads.values())
+
+
+def listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _do_not(systems: list[str]) -> str:
+    return f"{listed(systems)} {'does' if len(systems) == 1 else 'do'} not clearly"

@@ -1,5 +1,7 @@
 """What a recording sounds like where nobody speaks."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from earmark.corpus.pcm import frame_powers
@@ -11,6 +13,12 @@ _ABOVE_FLOOR, _BELOW_PEAK = 10**0.6, 10**-1.0  # powers: 6 dB and 10 dB
 _MOST_FRAMES = 16
 _BANKS, _CEPSTRA = mel_banks(20).T, cepstral_transform(20, MEASURES)
 _WINDOW = np.hanning(FFT_SIZE).astype(np.float32)
+
+
+def measure_backgrounds(sounds: Iterable[tuple[str, np.ndarray]]) -> dict[str, list[float]]:
+    """From ids and their samples. Those that have no stretch without speech are left out."""
+    measured = ((id, measure_background(pcm)) for id, pcm in sounds)
+    return {id: each.tolist() for id, each in measured if np.isfinite(each).all()}
 
 
 def measure_background(pcm: np.ndarray) -> np.ndarray:

@@ -1,90 +1,136 @@
 """Each system's accuracy, the differences between systems, and the raters' own agreement."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from earmark.evaluate.metrics import CORRELATIONS, METRICS, correlation, estimate, partial_pearson
-from earmark.evaluate.sample import UNITS, Sample, Unit
+from earmark.evaluate.probes import Direct, Measures, log_length
+from earmark.evaluate.results import LENGTH, UNITS, Estimate, Levels, Raters, Unit
+from earmark.evaluate.sample import Sample
+
+BRIEF = ("pearson", "rmse")
+FEWEST_SHARED = 3  # speakers that two raters must both have rated, to be compared
 
 
 @dataclass(frozen=True)
 class Column:
-    """One system's held-out predictions, by utterance id."""
+    """The held-out predictions of a system or a probe, by utterance id."""
 
     scores: dict[str, float]
     units: tuple[Unit, ...] = UNITS
     metrics: tuple[str, ...] = tuple(METRICS)
+    measures: Measures | None = None  # what a probe predicts from
 
 
-def compare(sample: Sample, columns: dict[str, Column]) -> dict[str, Any]:
-    """`systems`[name][unit][metric], and `differences`[a][b][unit][metric] for a minus b."""
-    speakers = sample.levels["speaker"].num_speakers
-    log_lengths = np.log([u.duration for u in sample.utterances])
-    draws: dict[str, dict[tuple[Unit, str], np.ndarray]] = {name: {} for name in columns}
-    systems: dict[str, Any] = {name: {} for name in columns}
-    for name, column in columns.items():
+class Judged:
+    """Columns' figures on a sample, each worked out for all of its resamples."""
+
+    def __init__(self, sample: Sample, columns: dict[str, Column]) -> None:
+        self.sample, self.speakers = sample, sample.levels["speaker"].num_speakers
+        self.systems: dict[str, Levels] = {}
+        self.direct: dict[str, Direct] = {}
+        self._bars: dict[str, dict[tuple[Unit, str], np.ndarray]] = {}
+        self._log_lengths = np.array([log_length(u) for u in sample.utterances])
+        for name, column in columns.items():
+            self.add(name, column)
+
+    def add(self, name: str, column: Column) -> None:
+        sample, items = self.sample, self.sample.values(column.scores)
+        self.systems[name], self._bars[name] = {}, {}
+        if column.measures is not None and "pearson" in column.metrics:
+            self.direct[name] = Direct(sample, column.measures)
         for unit in column.units:
-            level, values = sample.levels[unit], sample.at(unit, sample.values(column.scores))
-            figures = systems[name][unit] = {}
-            for metric in column.metrics:
-                each = draws[name][unit, metric] = METRICS[metric](level, values)
-                figures[metric] = estimate(each, speakers, sides=int(metric in CORRELATIONS))
-            if "pearson" in column.metrics and name != "length":
-                partial = partial_pearson(level, values, sample.at(unit, log_lengths))
-                figures["pearson_given_length"] = estimate(partial, speakers, sides=1)
+            level, values = sample.levels[unit], sample.at(unit, items)
+            draws = {metric: METRICS[metric](level, values) for metric in column.metrics}
+            for metric, each in draws.items():
+                self._bars[name][unit, metric] = self._bar(name, column, unit, metric, each)
+            if "pearson" in draws and name != LENGTH:
+                lengths = sample.at(unit, self._log_lengths)
+                draws["pearson_given_length"] = partial_pearson(level, values, lengths)
+            if unit == "speaker" and name in self.direct and self.direct[name].r is not None:
+                draws["direct"] = self.direct[name].r  # type: ignore[assignment]
+            self.systems[name][unit] = {
+                key: estimate(each, self.speakers, sides=int(key.startswith(CORRELATIONS)))
+                for key, each in draws.items()
+            }
 
-    differences: dict[str, Any] = {name: {} for name in columns}
-    for a, b in combinations(columns, 2):
-        for unit, metric in sorted(draws[a].keys() & draws[b].keys()):
-            for first, second in ((a, b), (b, a)):
-                gap = draws[first][unit, metric] - draws[second][unit, metric]
-                pair = differences[first].setdefault(second, {}).setdefault(unit, {})
-                pair[metric] = estimate(gap, speakers, sides=2)
-    return {
-        "utterances": len(sample.utterances),
-        "speakers": speakers,
-        "systems": systems,
-        "differences": differences,
-        "raters": rater_agreement(sample),
-    }
+    def lead(self, first: str, second: str, unit: Unit, metric: str) -> Estimate:
+        gap = self._bars[first][unit, metric] - self._bars[second][unit, metric]
+        return estimate(gap, self.speakers, sides=2)
+
+    def difference(self, first: str, second: str) -> Levels:
+        gaps: Levels = {}
+        for unit, metric in sorted(self._bars[first].keys() & self._bars[second].keys()):
+            gaps.setdefault(unit, {})[metric] = self.lead(first, second, unit, metric)
+        return gaps
+
+    def differences(self, names: Iterable[str]) -> dict[str, dict[str, Levels]]:
+        table: dict[str, dict[str, Levels]] = {name: {} for name in names}
+        for a, b in combinations(table, 2):
+            if gaps := self.difference(a, b):
+                table[a][b] = gaps
+                table[b][a] = {u: {m: _negated(e) for m, e in f.items()} for u, f in gaps.items()}
+        return table
+
+    def _bar(
+        self, name: str, column: Column, unit: Unit, metric: str, draws: np.ndarray
+    ) -> np.ndarray:
+        """The figure as it enters a difference. Pooled folds push a weak predictor below chance,
+        since its training mean moves away from whoever is held out, and that is no one's lead.
+        """
+        level = self.sample.levels[unit]
+        if metric in CORRELATIONS:
+            if (direct := self.direct.get(name)) and (line := direct.line(unit)) is not None:
+                draws = np.fmax(draws, direct.shrunk(METRICS[metric](level, line)))
+            return np.fmax(draws, 0)
+        if column.measures is None:
+            return draws
+        constant = np.median(level.ratings) if metric == "mae" else level.ratings.mean()
+        return np.fmin(draws, METRICS[metric](level, np.full(len(level.ratings), constant)))
 
 
-def most_accurate(results: dict[str, Any], names: list[str]) -> str:
-    """By the error on speakers, which is defined even when a correlation is not."""
-    return min(names, key=lambda name: results["systems"][name]["speaker"]["rmse"]["value"])
+def _negated(gap: Estimate) -> Estimate:
+    value, low, high = (None if x is None else 0 - x for x in (gap.value, gap.high, gap.low))
+    return gap.model_copy(update={"value": value, "low": low, "high": high})
 
 
-def rater_agreement(sample: Sample) -> dict[str, Any]:
-    """Mean Pearson r between two raters, and between one and the mean of the others."""
-    raters = sorted({rater for u in sample.utterances for rater in u.ratings})
-    if len(raters) < 2:
-        return {}
-    given = np.array(
-        [[u.ratings.get(rater, np.nan) for u in sample.utterances] for rater in raters]
-    )
-    agreement: dict[str, Any] = {"count": len(raters)}
+def rater_agreement(sample: Sample, given: np.ndarray) -> Raters | None:
+    """Mean Pearson r between two raters, and between one and the mean of the others.
+
+    `given` is [raters, utterances].
+    """
+    if len(given) < 2:
+        return None
+    rated, speakers = ~np.isnan(given), sample.levels["utterance"].speakers
+    couples = [(a, b) for a, b in np.argwhere(np.triu(rated @ rated.T, 1)).tolist()]
+    shared = max((len(set(speakers[rated[a] & rated[b]].tolist())) for a, b in couples), default=0)
+    levels: Levels = {unit: {} for unit in UNITS}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # means of nothing
-        rests = [np.nanmean(np.delete(given, row, axis=0), axis=0) for row in range(len(raters))]
+        rests = [np.nanmean(np.delete(given, row, axis=0), axis=0) for row in range(len(given))]
         for unit in UNITS:
-            agreement[unit] = {}
             for name, pairs in (
-                ("pairwise", combinations(given, 2)),
+                ("pairwise", [(given[a], given[b]) for a, b in couples]),
                 ("one_against_rest", zip(given, rests, strict=True)),
             ):
                 each = [_shared_correlation(sample, unit, a, b) for a, b in pairs]
-                speakers = sample.levels[unit].num_speakers
-                agreement[unit][name] = estimate(np.nanmean(each, axis=0), speakers)
-    return agreement
+                draws = np.nanmean(each, axis=0) if each else np.array([np.nan])
+                levels[unit][name] = estimate(draws, len(set(speakers[rated.sum(axis=0) > 1])))
+    return Raters(
+        count=len(given),
+        utterance=levels["utterance"],
+        speaker=levels["speaker"],
+        shared_speakers=shared,
+    )
 
 
 def _shared_correlation(sample: Sample, unit: Unit, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     either_missing = a * b * 0
     a, b = sample.at(unit, a + either_missing), sample.at(unit, b + either_missing)
     level = sample.levels[unit].where(shared := ~np.isnan(a))
-    if level.num_speakers < 3:
+    if level.num_speakers < FEWEST_SHARED:
         return np.full(len(level.counts), np.nan)
     return correlation(level, a[shared], b[shared])

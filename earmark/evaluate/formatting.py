@@ -4,29 +4,30 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from earmark.evaluate.metrics import Estimate
+from earmark.evaluate.results import Estimate
 
 ABSENT = "–"
 
 
 def figure(estimate: Estimate | None, *, signed: bool = False, interval: bool = True) -> str:
-    if not estimate or estimate["value"] is None:
+    estimate = estimate and Estimate.model_validate(estimate)
+    if not estimate or estimate.value is None:
         return ABSENT
-    value = f"{estimate['value']:{'+' if signed else ''}.3f}"
-    if estimate["low"] is None or not interval:
+    value = f"{estimate.value:{'+' if signed else ''}.3f}"
+    if estimate.low is None or not interval:
         return value
-    return f"{value} [{estimate['low']:.2f}, {estimate['high']:.2f}]"
+    return f"{value} [{estimate.low:.2f}, {estimate.high:.2f}]"
 
 
-def p_value(estimate: Estimate | None) -> str:
+def p_value(p: float | None) -> str:
     """Rounded up, so that it never looks smaller than it is."""
-    p = estimate.get("p") if estimate else None
     return ABSENT if p is None else f"{math.ceil(p * 1000) / 1000:.3f}"
 
 
 def literal(text: str) -> str:
     """A user's text, which must not turn into markup."""
-    return re.sub(r"([\\`*_\[\]|])", r"\\\1", text).replace("&", "&amp;").replace("<", "&lt;")
+    marked = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+    return marked.replace("&", "&amp;").replace("<", "&lt;")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

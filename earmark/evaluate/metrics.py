@@ -1,23 +1,15 @@
 """Correlations and errors, for the sample and for every resample of its speakers at once."""
 
 from collections.abc import Callable
-from typing import TypedDict
 
 import numpy as np
 from scipy import special
 
+from earmark.evaluate.results import Estimate
 from earmark.evaluate.sample import Level
 
+FEWEST_SPEAKERS = 5  # for an interval. Fewer have too few distinct resamples.
 _CHUNK = 1 << 17  # weights ranked at a time, to stay in the cache
-
-
-class Estimate(TypedDict, total=False):
-    """None where a figure is undefined, as the correlation of a constant is."""
-
-    value: float | None
-    low: float | None
-    high: float | None
-    p: float | None
 
 
 def correlation(level: Level, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -80,18 +72,18 @@ def estimate(draws: np.ndarray, speakers: int, *, sides: int = 0) -> Estimate:
     be (Hesterberg 2015, the expanded percentile interval), and p is raised to match.
     """
     value, resampled = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
-    if not np.isfinite(value) or speakers < 3 or len(resampled) < len(draws) / 2:
-        return {"value": value if np.isfinite(value) else None, "low": None, "high": None}
+    if not np.isfinite(value) or speakers < FEWEST_SPEAKERS or len(resampled) < len(draws) / 2:
+        return Estimate(value=value if np.isfinite(value) else None, low=None, high=None)
     widening = np.sqrt(speakers / (speakers - 1))
     tail = special.ndtr(widening * special.stdtrit(speakers - 1, 0.025))
     low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
-    result: Estimate = {"value": value, "low": low, "high": high}
+    result = Estimate(value=value, low=low, high=high)
     if sides:
         against = (resampled <= 0).sum()
         against = against if sides == 1 else min(against, (resampled >= 0).sum())
         share = (against + 1) / (len(resampled) + 1)
         p = special.stdtr(speakers - 1, special.ndtri(share) / widening)
-        result["p"] = min(float(sides * p), 1.0)
+        result.p = min(float(sides * p), 1.0)
     return result
 
 

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 
-from earmark.corpus.items import item_kinds
 from earmark.corpus.utterance import Utterance
-from earmark.evaluate.metrics import Estimate, estimate, rmse, spearman
+from earmark.evaluate.metrics import estimate, rmse, spearman
+from earmark.evaluate.results import CurvePoint, Estimate, Figures, ShortTest, Subset
 from earmark.evaluate.sample import Sample
 from earmark.jobs.seeds import derive_seed
 
@@ -26,7 +25,7 @@ SUBSETS = {
 }
 
 
-class Reduction:
+class Items:
     """One system's held-out scores, as a [sittings, items] grid in which NaN pads short rows."""
 
     def __init__(self, sample: Sample, scores: Mapping[str, float]) -> None:
@@ -42,37 +41,37 @@ class Reduction:
         taken = np.minimum(np.arange(grid.shape[1]) + 1, sample.sizes[:, None])
         self.running_means = np.nancumsum(shuffled, axis=2) / taken  # [draws, sittings, items]
 
-    def subset(self, chosen: np.ndarray) -> dict[str, Any]:
+    def subset(self, chosen: np.ndarray) -> Subset | None:
         """Agreement from the chosen utterances, and from as many drawn at random."""
         sizes = np.bincount(self.sample.sittings, chosen).astype(int)
         has_any = sizes > 0
         level = self.level.where(has_any)
         if level.num_speakers < 3:
-            return {}
+            return None
         means = self.sample.at("speaker", np.where(chosen, self.scores, np.nan))[has_any]
         random = self.running_means[:, has_any.nonzero()[0], sizes[has_any] - 1]
-        return {
-            "items": float(sizes[has_any].mean()),
-            "speakers": level.num_speakers,
-            "spearman": estimate(spearman(level, means), level.num_speakers, sides=1),
-            "rmse": estimate(rmse(level, means), level.num_speakers),
-            "random": _over_draws(random, level.ratings),
-        }
+        return Subset(
+            items=float(sizes[has_any].mean()),
+            speakers=level.num_speakers,
+            spearman=estimate(spearman(level, means), level.num_speakers, sides=1),
+            rmse=estimate(rmse(level, means), level.num_speakers),
+            random=_over_draws(random, level.ratings),
+        )
 
-    def by_cluster(self, classes: Mapping[str, str]) -> dict[str, Any]:
+    def by_cluster(self, classes: Mapping[str, str]) -> dict[str, Subset | None]:
         found = np.array([classes.get(u.id, "") for u in self.sample.utterances])
         rows = {name: self.subset(np.isin(found, kinds)) for name, kinds in SUBSETS.items()}
         return {"all words": self.subset(np.ones(len(found), bool))} | rows
 
-    def items_needed(self) -> dict[str, Any]:
+    def needed(self) -> tuple[list[CurvePoint], int | None]:
         """The curve over random subsets, and the size from which it stays near the full test."""
-        most = self.running_means.shape[2]
+        most, ratings = self.running_means.shape[2], self.level.ratings
         sizes = np.unique([*range(1, min(most, 60) + 1), *np.geomspace(1, most, 40).round()])
         curve = [
-            {"items": size, **_over_draws(self.running_means[..., size - 1], self.level.ratings)}
+            CurvePoint(items=size, **_over_draws(self.running_means[..., size - 1], ratings))
             for size in sizes.astype(int).tolist()
         ]
-        rhos = [point["spearman"]["value"] for point in curve]
+        rhos = [point.spearman.value for point in curve]
         short = [
             i for i, rho in enumerate(rhos) if rho is None or rho < (rhos[-1] or 0) - TOLERANCE
         ]
@@ -81,27 +80,31 @@ class Reduction:
         whole = estimate(
             spearman(self.level, self.running_means[0, :, -1]), self.level.num_speakers
         )
-        works = (whole["low"] or 0) > 0
-        return {"curve": curve, "fewest": curve[enough]["items"] if works else None}
+        return curve, curve[enough].items if whole.above_zero else None
 
     def chosen_on_training(
-        self, corpus: list[Utterance], training: Mapping[int, Mapping[str, float]], language: str
-    ) -> dict[str, Any]:
+        self,
+        corpus: list[Utterance],
+        training: Mapping[int, Mapping[str, float]],
+        kinds: Mapping[str, str],
+    ) -> ShortTest | None:
         """Each fold chooses from its own model's scores for its own training speakers."""
-        kinds = item_kinds(corpus, language)
-        if not kinds or not all(training.values()):
-            return {}
+        targets = self.sample.targets
+        if not kinds or not {u.fold for u in self.sample.utterances} <= training.keys():
+            return None
         chosen = np.zeros(len(self.scores), bool)
         folds = np.array([u.fold for u in self.sample.utterances])
         votes: Counter[str] = Counter()
         for fold, scores in training.items():
-            rated = [u for u in corpus if u.id in scores and u.ratings]
-            picker = _Picker(Sample(rated, 0, self.sample.seed), kinds)
+            rated = [u for u in corpus if u.id in scores and u.id in targets]
+            picker = _Picker(Sample(rated, targets, 0, self.sample.seed), kinds)
             priority = picker.best_priority(picker.sample.values(scores))
             picked = _Picker(self.sample, kinds, picker.size).pick(priority)
             chosen |= picked & (folds == fold)
             votes.update(sorted(set(picker.kinds[picker.pick(priority)].tolist())))
-        return self.subset(chosen) | {"folds": len(training), "chosen": dict(votes.most_common())}
+        if not (subset := self.subset(chosen)):
+            return None
+        return ShortTest(**dict(subset), folds=len(training), chosen=dict(votes.most_common()))
 
     def _grid(self, values: np.ndarray) -> np.ndarray:
         grid = np.full(self.present.shape, np.nan)
@@ -118,7 +121,8 @@ class _Picker:
         self.names, self._kind = np.unique(self.kinds, return_inverse=True)
         typical = np.median(np.bincount(sample.sittings, self.kinds != ""))
         self.size = size or max(round(SHORT_SHARE * typical), 1)
-        self._ties = np.array([derive_seed(sample.seed, u.id) / 2**63 for u in sample.utterances])
+        # By place, not by id, so that speech under other names gives the same figures.
+        self._ties = np.random.default_rng(derive_seed(sample.seed, "ties")).random(len(self.kinds))
 
     def pick(self, priority: list[str]) -> np.ndarray:
         rank = np.array([priority.index(n) if n in priority else len(priority) for n in self.names])
@@ -144,7 +148,7 @@ class _Picker:
         return priority
 
 
-def _over_draws(means: np.ndarray, ratings: np.ndarray) -> dict[str, Estimate]:
+def _over_draws(means: np.ndarray, ratings: np.ndarray) -> Figures:
     """The mean over random subsets, and the range of the middle 95% of them."""
     from scipy.stats import rankdata  # slow to import
 
@@ -158,6 +162,6 @@ def _over_draws(means: np.ndarray, ratings: np.ndarray) -> dict[str, Estimate]:
 
 def _spread(values: np.ndarray) -> Estimate:
     if not len(values := values[np.isfinite(values)]):
-        return {"value": None, "low": None, "high": None}
+        return Estimate(value=None, low=None, high=None)
     low, high = np.quantile(values, [0.025, 0.975]).tolist()
-    return {"value": float(values.mean()), "low": low, "high": high}
+    return Estimate(value=float(values.mean()), low=low, high=high)

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from earmark.corpus.utterance import Utterance
+from earmark.evaluate.results import Unit
 from earmark.jobs.seeds import derive_seed
-
-Unit = Literal["utterance", "speaker"]
-UNITS: tuple[Unit, ...] = ("utterance", "speaker")
+from earmark.ratings.table import Targets
 
 
 @dataclass(frozen=True)
@@ -43,24 +41,24 @@ class Level:
 class Sample:
     """All systems are judged on the same resamples, so that their differences are paired."""
 
-    def __init__(self, utterances: list[Utterance], resamples: int, seed: int) -> None:
-        self.utterances, self.resamples, self.seed = utterances, resamples, seed
+    def __init__(
+        self, utterances: list[Utterance], targets: Targets, resamples: int, seed: int
+    ) -> None:
+        self.utterances, self.targets = utterances, targets
+        self.resamples, self.seed = resamples, seed
         names, speakers = np.unique([u.speaker for u in utterances], return_inverse=True)
         keys = [" ".join(u.sitting) for u in utterances]
         _, self.firsts, self.sittings = np.unique(keys, return_index=True, return_inverse=True)
         self.sizes = np.bincount(self.sittings)  # utterances in each sitting
 
-        random = np.random.default_rng(derive_seed(seed, "resample"))
-        drawn = random.multinomial(len(names), np.full(len(names), 1 / len(names)), resamples)
-        counts = np.vstack([np.ones(len(names)), drawn])
-        ratings = np.array([u.score for u in utterances], dtype=float)
+        counts, ratings = _counts(len(names), resamples, seed), self.values(targets)
         self.levels: dict[Unit, Level] = {
             "utterance": Level(ratings, speakers, counts),
             "speaker": Level(self.at("speaker", ratings), speakers[self.firsts], counts),
         }
 
     def values(self, by_id: Mapping[str, float]) -> np.ndarray:
-        return np.array([by_id[u.id] for u in self.utterances])
+        return np.array([by_id[u.id] for u in self.utterances], float)
 
     def at(self, unit: Unit, values: np.ndarray) -> np.ndarray:
         """Utterances' values, or their mean in each sitting. NaN stands for a missing value."""
@@ -72,8 +70,21 @@ class Sample:
             # Rounded, so that equal ratings stay tied however many utterances they are a mean of.
             return (totals / np.bincount(self.sittings, present)).round(10)
 
+    def table(self, by_rater: Mapping[str, Mapping[str, float]]) -> np.ndarray:
+        """[raters, utterances], with NaN where a rater gave nothing."""
+        given = [by_rater[u.id] for u in self.utterances]
+        raters = sorted({rater for each in given for rater in each})
+        return np.array([[each.get(rater, np.nan) for each in given] for rater in raters])
+
     def where(self, keep: Callable[[Utterance], object]) -> "Sample | None":
         """A subgroup, resampled within itself; None if it has fewer than three speakers."""
         kept = list(filter(keep, self.utterances))
         enough = len({u.speaker for u in kept}) >= 3
-        return Sample(kept, self.resamples, self.seed) if enough else None
+        return Sample(kept, self.targets, self.resamples, self.seed) if enough else None
+
+
+@lru_cache(maxsize=32)  # scales and subgroups of one size share their resamples
+def _counts(speakers: int, resamples: int, seed: int) -> np.ndarray:
+    random = np.random.default_rng(derive_seed(seed, "resample"))
+    drawn = random.multinomial(speakers, np.full(speakers, 1 / speakers), resamples)
+    return np.vstack([np.ones(speakers), drawn])

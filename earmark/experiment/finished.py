@@ -6,18 +6,12 @@ from functools import cached_property
 
 from earmark.config import Config
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
-from earmark.evaluate.comparison import Column
-from earmark.evaluate.metrics import CORRELATIONS, METRICS
-from earmark.evaluate.sample import UNITS, Sample
-from earmark.experiment.fits import Design, Fit
+from earmark.errors import UserError
+from earmark.experiment.fits import Design
 from earmark.experiment.held_out import HeldOut
 from earmark.features.kinds import with_pinned_model
-from earmark.store.stamps import STAMP
-from earmark.systems.base import Fitting, System
-from earmark.systems.catalog import CATALOG, make_system
-from earmark.systems.dataset import Dataset, Source
-
-YARDSTICKS = ("mean", "length")
+from earmark.store.stamps import STAMP, Stamp
+from earmark.systems.catalog import CATALOG
 
 
 @dataclass
@@ -55,44 +49,9 @@ class Experiment(Design):
         return config
 
     @cached_property
-    def sample(self) -> Sample | None:
-        """None when no test utterance has a rating."""
-        rated = [u for u in self.tested if u.ratings]
-        return Sample(rated, self.config.score.resamples, self.config.seed) if rated else None
-
-    @cached_property
-    def folds(self) -> dict[tuple[str, str], dict[int, HeldOut]]:
-        first = self.config.scale.name
-        return {key[1:]: each for key, each in self._held_out.items() if key[0] == first}
-
-    @cached_property
-    def held_out(self) -> dict[str, HeldOut]:
-        """Each system's pooled predictions, after those of the yardsticks."""
-        rated = any(self.targets.values())
-        pooled = {name: self.probe(make_system(name, self.config)) for name in YARDSTICKS if rated}
-        return pooled | {name: self.pooled(self.config.scale.name, name) for name in self.systems}
-
-    def probe(self, system: System) -> HeldOut:
-        """Probes take no time to fit, so they are fitted here, under the same folds."""
-        held_out, source = HeldOut(), Source(self.config)
-        for fold in self.tested_folds:
-            train, test = self.split(Fit(system.name, fold))
-            targets = self.targets[self.config.scale.name]
-            system.fit(Dataset(train, source, targets), Fitting(self.config.seed, self.exp))
-            held_out.add(test, system.score(Dataset(test, source)))
-        return held_out
-
-    @cached_property
-    def columns(self) -> dict[str, Column]:
-        columns = {}
-        for name, held_out in self.held_out.items():
-            units = UNITS if CATALOG[name].unit == "utterance" else UNITS[1:]
-            # Pooled over folds, the training mean correlates negatively by construction.
-            metrics = ("mae", "rmse") if name == "mean" else tuple(METRICS)
-            columns[name] = Column(held_out.scores, units, metrics)
-            if held_out.raw and CATALOG[name].raw_title:
-                on_scale = self.config.scale.name == CATALOG[name].raw_scale
-                columns[f"{name}_raw"] = Column(
-                    held_out.raw, units, metrics if on_scale else CORRELATIONS
-                )
-        return columns
+    def alignment(self) -> Stamp | None:
+        """Stage 1's stamp, if it is up to date. That stage is skipped when no system needs it."""
+        try:
+            return self.freshness.require(self.exp / "ali" / STAMP, 1)
+        except UserError:
+            return None

@@ -1,104 +1,68 @@
 """Stage 6: one page that works offline, and each of its figures as files."""
 
-import json
-from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
+import numpy as np
 
-from earmark.config import Config
-from earmark.corpus.ctm import read_ctm
-from earmark.evaluate import findings, formatting, markdown, reduction
-from earmark.evaluate.markdown import Results
+from earmark.config import Config, Scale
+from earmark.corpus.ctm import Token, read_ctm
+from earmark.corpus.utterance import Utterance
+from earmark.evaluate.privacy import Names
+from earmark.evaluate.results import read_results
 from earmark.experiment.finished import Experiment
-from earmark.experiment.scoring import RESULTS_STAMP
-from earmark.report import accuracy_plots, attention_plots
-from earmark.report.attention import ATTENDING, SELF_ATTENDING, Attention
-from earmark.report.canvas import house_style, save
-from earmark.report.opening import best_system, opening, system_names
-from earmark.report.speakers import Speaker, tested_speakers
-from earmark.store.atomic import write_text
+from earmark.experiment.needs import needs_copies
+from earmark.experiment.scoring import REPORT_STAMP, RESULTS_STAMP, gather
+from earmark.report.attention import Attention
+from earmark.report.pages import REPORT, write_report
+from earmark.report.speakers import KEY
 from earmark.store.outputs import Output
 from earmark.store.stamps import STAMP
+from earmark.systems.catalog import CATALOG, make_system
+from earmark.systems.dataset import Dataset, Source
 from earmark.wording import count
 
-REPORT_STAMP = "report.stamp.json"
-_LARGEST_ERRORS = 8
+if TYPE_CHECKING:
+    from earmark.systems.neural import NetworkSystem
 
 
 def report(config: Config, data: Path, exp: Path) -> None:
     experiment, output = Experiment(config, data, exp), Output(exp, REPORT_STAMP)
-    inputs = {exp / "ali" / STAMP: 1, exp / RESULTS_STAMP: 5}
+    attending = [n for n, spec in CATALOG.items() if spec.attention and n in experiment.systems]
+    aligned = attending and (experiment.alignment or needs_copies(config))
+    inputs = ({exp / "ali" / STAMP: 1} if aligned else {}) | {exp / RESULTS_STAMP: 5}
     draft = output.begin(output.stamp(6, {}, experiment.freshness, inputs))
-    results = json.loads((exp / "results.json").read_bytes())
-    speakers, simulated = tested_speakers(experiment), results["corpus"]["simulated"]
-    with house_style():
-        images = {
-            name: save(figure, draft / "figures" / name, simulated=simulated)
-            for name, figure in _figures(experiment, results, speakers)
-        }
-    write_text(draft / "report.html", _page(results, speakers, images))
+
+    by_scale = read_results(exp)
+    phones = read_ctm(exp / "ali" / "phones.ctm") if aligned else {}
+    rated = [scale for scale in config.scales if by_scale[scale.name].systems]
+    attentions = [
+        attention_of(experiment, n, scale, phones) for scale in rated[:1] for n in attending
+    ]
+    figures = write_report(draft, gather(experiment), by_scale, attentions)
     output.commit()
-    beside = f", with {count(len(images), 'figure')} also in {exp}/figures" if images else ""
-    print(f"{exp}/report.html: open it in a browser{beside}")
+    beside = f", with {count(len(figures), 'figure')} also in {exp}/figures" if figures else ""
+    print(f"{exp}/{REPORT}: open it in a browser{beside}")
+    print(f"It numbers the speakers. {exp}/{KEY} says who they are, so do not pass that on.")
 
 
-def _figures(
-    experiment: Experiment, results: Results, speakers: list[Speaker]
-) -> Iterator[tuple[str, Figure]]:
-    if "systems" not in results:
-        return
-    best, scale = best_system(results), experiment.config.scale
-    yield "systems", accuracy_plots.systems(results)
-    yield "prediction", accuracy_plots.prediction(speakers, best, scale)
-    agreement = results["agreement"]["systems"][best]
-    yield "bland_altman", accuracy_plots.bland_altman(speakers, best, agreement)
-    if "audit" in results:
-        yield "audit", accuracy_plots.audit(results)
-    if results["reduction"]:
-        yield "items_needed", accuracy_plots.items_needed(results, best)
+def attention_of(
+    experiment: Experiment, name: str, scale: Scale, phones: dict[str, list[Token]]
+) -> Attention:
+    """Each utterance is heard by the model of the fold that held it out."""
+    config = experiment.config.on(scale)
+    data = Dataset([], Source(config))
 
-    if not (name := _attending(results)):
-        return
-    phones = read_ctm(experiment.exp / "ali" / "phones.ctm")
-    attention = Attention(experiment, name, phones)
-    if examples := attention.examples(speakers):
-        yield "attention", attention_plots.over_time(examples)
-    if bands := attention.by_phone_class(speakers):
-        yield "phone_classes", attention_plots.by_phone_class(bands, scale.name)
-    if examples and SELF_ATTENDING in results["systems"]:
-        examples = Attention(experiment, SELF_ATTENDING, phones).examples(speakers)
-        yield "self_attention", attention_plots.maps(examples)
+    @lru_cache(maxsize=1)
+    def system_of(fold: int) -> "NetworkSystem":
+        system = make_system(name, config)
+        system.state = experiment.state(experiment.fit(name, fold, scale))
+        return cast("NetworkSystem", system)
 
+    def listen(utterance: Utterance) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        starts, weights = system_of(utterance.fold).attention(data, utterance)
+        return data.source.recorded(utterance), starts, weights
 
-def _attending(results: Results) -> str | None:
-    return next((name for name in ATTENDING if name in results["setup"]), None)
-
-
-def _page(results: Results, speakers: list[Speaker], images: dict[str, str]) -> str:
-    environment = Environment(
-        loader=PackageLoader("earmark.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"p_value": formatting.p_value, "counted": count}
-    environment.globals |= {
-        "results": results,
-        "images": images,
-        "label": lambda name: markdown.label(results, name),
-        "findings": findings,
-        "reduction": reduction,
-    }
-    best = best_system(results) if "systems" in results else None
-    if best:
-        speakers = sorted(speakers, key=lambda s: -abs(s.error(best)))[:_LARGEST_ERRORS]
-    return environment.get_template("page.html.jinja").render(
-        opening=opening(results),
-        names=system_names(results),
-        best=best,
-        speakers=speakers,
-        attending=_attending(results),
-    )
+    pairs = CATALOG[name].attention == "pairs"
+    return Attention(name, scale, pairs, listen, phones, Names(experiment.corpus))

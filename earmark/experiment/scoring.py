@@ -1,171 +1,163 @@
 """Stage 5: every system's prediction table, and one set of results for them all."""
 
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from earmark.config import Config
-from earmark.corpus.entries import parse_number
-from earmark.corpus.items import cluster_classes
+from earmark.corpus.pcm import read_pcm
 from earmark.corpus.sheets import write_tsv
-from earmark.corpus.utterance import NEVER_TESTED, Utterance
-from earmark.evaluate import markdown
-from earmark.evaluate.agreement import agreement, by_metadata, speaker_accuracy
-from earmark.evaluate.audit import Audit
-from earmark.evaluate.comparison import compare
-from earmark.evaluate.reduction import Reduction
-from earmark.evaluate.sample import Sample
-from earmark.experiment import studies
+from earmark.evaluate.background import measure_backgrounds
+from earmark.evaluate.evaluation import Evaluation, evaluate
+from earmark.evaluate.evidence import NOISY, SEED, TRAINING, UNCALIBRATED, Evidence, Scores
+from earmark.evaluate.predictions import PREDICTIONS, Prediction, write_lines
+from earmark.evaluate.results import RESULTS, YARDSTICKS, Run, Schedule, Setup, write_results
 from earmark.experiment.finished import Experiment
-from earmark.experiment.held_out import HeldOut
 from earmark.features.pretrained.names import is_pinned
-from earmark.store.atomic import write_json, write_text
+from earmark.report.description import describe, in_brief
+from earmark.report.document import as_latex, as_markdown, markdown_of
+from earmark.store.atomic import write_text
 from earmark.store.outputs import Output
 from earmark.store.provenance import describe_run
-from earmark.store.stamps import STAMP, Stamp
-from earmark.systems.catalog import CATALOG
+from earmark.store.stamps import STAMP
+from earmark.systems.catalog import CATALOG, hears_whole_sittings
 
-RESULTS_STAMP = "results.stamp.json"
-FORMAT = 1
+RESULTS_STAMP, REPORT_STAMP = "results.stamp.json", "report.stamp.json"
 
 
 def score(config: Config, data: Path, exp: Path) -> None:
     experiment = Experiment(config, data, exp)
-    for name, held_out in experiment.held_out.items():
-        _write_predictions(experiment, name, held_out)
-
-    results = {
-        "format": FORMAT,
-        "run": describe_run(exp),
-        "corpus": _describe_corpus(experiment),
-        "scale": config.scale.model_dump(),
-        "resamples": config.score.resamples,
-        "setup": {name: _describe_system(experiment, name) for name in experiment.held_out},
-    }
-    audit = None
-    if sample := experiment.sample:
-        columns = experiment.columns
-        systems = {name: columns[name] for name in experiment.systems}
-        results |= compare(sample, columns)
-        results["subgroups"] = {
-            name: compare(group, columns) | {"accuracy": speaker_accuracy(group, systems)}
-            for name, group in _age_groups(sample, config).items()
-        }
-        results["agreement"] = agreement(sample, systems, config.scale)
-        results["by_metadata"] = by_metadata(sample, systems)
-        if config.score.audit:
-            audit = Audit(experiment, sample)
-            results["audit"] = audit.results()
-        results["reduction"] = _reduction(experiment, sample)
-        results["speaker_counts"] = studies.speaker_counts(experiment, sample)
-        results["copies"] = studies.copies(experiment, sample)
-        results["test_snr_db"] = config.studies.test_snr_db
-    _write_audit(experiment, audit)
+    evidence = with_backgrounds(gather(experiment))
+    for name in experiment.systems:
+        _write_predictions(experiment, evidence, name)
 
     output = Output(exp, RESULTS_STAMP)
     inputs = {fit.directory(exp) / STAMP: 4 for fit in experiment.fits}
-    settings = config.settings("systems", "score", "studies", "scale")
+    settings = config.settings("systems", "score", "studies", "scale", "scales", "seeds")
     draft = output.begin(output.stamp(5, settings, experiment.freshness, inputs))
-    write_json(draft / "results.json", results)
-    write_text(draft / "RESULTS.md", markdown.document(results))
+    evaluation = write_evaluation(draft, evidence)
+    _write_probes(experiment, evidence, evaluation)
+    same = (exp / RESULTS).is_file() and (exp / RESULTS).read_bytes() == (
+        draft / RESULTS
+    ).read_bytes()
+    outdated = not same and (exp / REPORT_STAMP).exists()
+    if outdated:
+        Output(exp, REPORT_STAMP).remove()
     output.commit()
-    print(markdown.summary(results))
+    print(markdown_of(in_brief(evaluation.results)), end="\n\n")
     print(f"{exp}/RESULTS.md has these in full; {exp}/<system>/predictions.tsv has every score.")
+    if outdated:
+        print(f"{exp}/report.html showed earlier results, and is gone. Stage 6 writes it again.")
 
 
-def _write_predictions(experiment: Experiment, name: str, held_out: HeldOut) -> None:
-    output = Output(experiment.exp / name)
-    fits = [fit for fit in experiment.fits if fit.system == name and not fit.variant]
+def write_evaluation(folder: Path, evidence: Evidence) -> Evaluation:
+    """Write results.json, RESULTS.md and results.tex. It needs no experiment and no audio."""
+    evaluation = evaluate(evidence)
+    document = describe(evaluation.results)
+    write_results(folder / RESULTS, evaluation.results)
+    write_text(folder / "RESULTS.md", as_markdown(document))
+    write_text(folder / "results.tex", as_latex(document))
+    return evaluation
+
+
+def gather(experiment: Experiment) -> Evidence:
+    """All that stages 5 and 6 read, but for the audio's backgrounds."""
+    config, tables = experiment.config, defaultdict[str, list[Prediction]](list)
+    for fit in experiment.fits:
+        scale = experiment.scale_of(fit).name
+        held_out = experiment.held_out_by_fold(scale, fit.system, fit.variant)[fit.fold]
+        parts = {fit.variant: held_out.scores, fit.variant + NOISY: held_out.noisy}
+        parts |= {} if fit.variant else {UNCALIBRATED: held_out.raw, TRAINING: held_out.training}
+        fallbacks = set(held_out.fallbacks)
+        for variant, scores in parts.items():
+            tables[variant] += (
+                Prediction(id, "utterance", scale, fit.system, fit.fold, value, id in fallbacks)
+                for id, value in scores.items()
+            )
+    return Evidence(
+        speech=experiment.corpus,
+        ratings=experiment.ratings,
+        predictions=tables.pop(""),
+        variants={variant: rows for variant, rows in tables.items() if rows},
+        systems={name: _describe_system(experiment, name) for name in experiment.systems},
+        scales=config.scales,
+        run=Run(**describe_run(experiment.exp)),
+        alignment=experiment.alignment.notes if experiment.alignment else {},
+        language=config.language,
+        seed=config.seed,
+        resamples=config.score.resamples,
+        adult_age=config.score.adult_age,
+        audit=config.score.audit,
+        test_snr_db=config.studies.test_snr_db,
+    )
+
+
+def with_backgrounds(evidence: Evidence) -> Evidence:
+    """The one step that reads audio, and only if there is something to audit."""
+    if not (evidence.audit and any(evidence.targets.values())):
+        return evidence
+    sounds = ((u.id, read_pcm(u.audio)) for u in evidence.speech)
+    return replace(evidence, backgrounds=measure_backgrounds(sounds))
+
+
+def _describe_system(experiment: Experiment, name: str) -> Setup:
+    config, spec, schedule = experiment.config, CATALOG[name], None
+    if network := spec.network(config):
+        versions = {} if config.augment.enabled else {"versions": "original"}
+        schedule = Schedule.model_validate(network.model_dump() | versions)
+    model = spec.model(experiment.pinned_config) or ""
+    return Setup(
+        unit="speaker" if hears_whole_sittings(name, config) else "utterance",
+        title=spec.title,
+        remark=experiment.pooled(config.scale.name, name).remark,
+        raw_title=spec.raw_title,
+        raw_scale=spec.raw_scale,
+        model=model if is_pinned(model) else Path(model).name,  # a path is private
+        schedule=schedule,
+    )
+
+
+def _write_predictions(experiment: Experiment, evidence: Evidence, name: str) -> None:
+    config, output = experiment.config, Output(experiment.exp / name)
+    files = {PREDICTIONS: "", "raw.tsv": UNCALIBRATED}
+    for seed in config.seeds if config.seeds[1:] else ():
+        files[f"{SEED}{seed}/{PREDICTIONS}"] = "" if seed == config.seed else f"{SEED}{seed}"
+    fits = [f for f in experiment.fits if f.system == name and f.variant in files.values()]
     inputs = {fit.directory(experiment.exp) / STAMP: 4 for fit in fits}
     inputs[experiment.data / "clean" / STAMP] = 0
     draft = output.begin(output.stamp(5, {}, experiment.freshness, inputs))
-    for file, scores in (("predictions.tsv", held_out.scores), ("raw.tsv", held_out.raw)):
-        if scores:
-            _write_table(draft / file, experiment, scores)
-    if held_out.words:
+    for file, variant in files.items():
+        by_scale = {s.name: evidence.scores(s.name, name, variant) for s in config.scales}
+        if any(by_scale.values()):
+            write_lines(draft / file, evidence.lines(by_scale))
+
+    by_word = {s.name: experiment.pooled(s.name, name).words for s in config.scales}
+    header = ("utt", "speaker", "position", "word", "score", "scale")[: 5 + (len(by_word) > 1)]
+    if any(by_word.values()):
         words = (
-            (u.name, u.speaker_name, position, word, float(value))
+            (u.name, u.speaker_name, position, word, float(value), scale)[: len(header)]
             for u in experiment.tested
-            for position, (word, value) in enumerate(held_out.words[u.id], start=1)
+            for scale, each in by_word.items()
+            for position, (word, value) in enumerate(each[u.id], start=1)
         )
-        write_tsv(draft / "words.tsv", ("utt", "speaker", "position", "word", "score"), words)
+        write_tsv(draft / "words.tsv", header, words)
     output.commit()
 
 
-def _write_audit(experiment: Experiment, audit: Audit | None) -> None:
-    """One output for all of its probes, so that none outlives its column or the audit."""
-    output = Output(experiment.exp / "audit")
-    if audit is None:
-        output.remove()
-        return
+def _write_probes(experiment: Experiment, evidence: Evidence, evaluation: Evaluation) -> None:
+    """The audit's are one output, so that none outlives its column or the audit."""
+    folders: dict[str, dict[str, dict[str, Scores]]] = {name: {} for name in [*YARDSTICKS, "audit"]}
+    for name, by_scale in evaluation.probes.items():
+        folder, inner = (name, ".") if name in YARDSTICKS else ("audit", name)
+        folders[folder][inner] = by_scale
     inputs = {experiment.data / "clean" / STAMP: 0}
-    settings = experiment.config.settings("scale")
-    draft = output.begin(output.stamp(5, settings, experiment.freshness, inputs))
-    for name, scores in audit.scores.items():
-        _write_table(draft / name / "predictions.tsv", experiment, scores)
-    output.commit()
-
-
-def _write_table(path: Path, experiment: Experiment, scores: dict[str, float]) -> None:
-    rows = ((u.name, u.speaker_name, u.fold, u.score, scores[u.id]) for u in experiment.tested)
-    write_tsv(path, ("utt", "speaker", "fold", "rating", "prediction"), rows)
-
-
-def _describe_corpus(experiment: Experiment) -> dict[str, Any]:
-    corpus, alignment = experiment.corpus, experiment.exp / "ali" / STAMP
-    folds = {u.fold for u in corpus}
-    return {
-        "simulated": any(u.simulated for u in corpus),
-        "utterances": len(corpus),
-        "speakers": len({u.speaker for u in corpus}),
-        "hours": sum(u.duration for u in corpus) / 3600,
-        "unrated": sum(not u.ratings for u in corpus),
-        "narrow_band": sum(u.quality.narrow_band for u in corpus),
-        "folds": None if NEVER_TESTED in folds else len(folds),
-        "alignment": Stamp.read(alignment).notes if alignment.exists() else {},
-    }
-
-
-def _describe_system(experiment: Experiment, name: str) -> dict[str, Any]:
-    config, held_out = experiment.config, experiment.held_out[name]
-    setup = {
-        "unit": CATALOG[name].unit,
-        "probe": CATALOG[name].probe,
-        "remark": held_out.remark,
-        "fallbacks": len(held_out.fallbacks),
-    }
-    if name in config.networks() and CATALOG[name].features(config):
-        shown = {"features", "epochs", "batch_size", "versions"}
-        setup["schedule"] = getattr(config, name).model_dump(include=shown)
-        if not config.augment.enabled:
-            setup["schedule"]["versions"] = "original"  # type: ignore[index]
-    if name in ("encoder", "gop") and (model := getattr(experiment.pinned_config, name).model):
-        setup["model"] = model if is_pinned(model) else Path(model).name  # a path is private
-    return setup
-
-
-def _age_groups(sample: Sample, config: Config) -> dict[str, Sample]:
-    def is_adult(utterance: Utterance) -> bool | None:
-        age = parse_number(utterance.metadata.get("age", ""))
-        return None if age is None else age >= config.score.adult_age
-
-    children = sample.where(lambda u: is_adult(u) is False)
-    adults = sample.where(is_adult)
-    return {"children": children, "adults": adults} if children and adults else {}
-
-
-def _reduction(experiment: Experiment, sample: Sample) -> dict[str, Any]:
-    """Speaker systems are left out: their scores are not means over items."""
-    language, results = experiment.config.language, {}
-    if sample.sizes.max() < 2 or sample.levels["speaker"].num_speakers < 3:
-        return {}
-    classes = cluster_classes(sample.utterances, language)
-    for name, held_out in experiment.held_out.items():
-        if CATALOG[name].probe or CATALOG[name].unit == "speaker":
+    settings = experiment.config.settings("scale", "scales")
+    for folder, tables in folders.items():
+        output = Output(experiment.exp / folder)
+        if not tables:
+            output.remove()
             continue
-        reduction = Reduction(sample, held_out.scores)
-        training = {fold: each.training for fold, each in experiment.folds[name, ""].items()}
-        results[name] = reduction.items_needed() | {
-            "clusters": reduction.by_cluster(classes) if classes else {},
-            "short_test": reduction.chosen_on_training(experiment.corpus, training, language),
-        }
-    return results
+        draft = output.begin(output.stamp(5, settings, experiment.freshness, inputs))
+        for inner, by_scale in tables.items():
+            write_lines(draft / inner / PREDICTIONS, evidence.lines(by_scale))
+        output.commit()

@@ -1,1 +1,1 @@
-"""The HTML report of an experiment, and its figures."""
+"""Pages and figures, from typed results and plain arrays."""

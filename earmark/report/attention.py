@@ -1,29 +1,20 @@
 """Where a network listened, always in speech that its fold held out."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from earmark.config import Scale
 from earmark.corpus.ctm import Token
 from earmark.corpus.utterance import Utterance
-from earmark.experiment.finished import Experiment
-from earmark.experiment.fits import Fit
+from earmark.evaluate.privacy import Names
 from earmark.jobs.seeds import derive_seed
 from earmark.phonetics.phones import PHONE_CLASSES, phone_class
 from earmark.report.canvas import short
 from earmark.report.speakers import Speaker
-from earmark.systems.catalog import make_system
-from earmark.systems.dataset import Dataset, Source
 
-if TYPE_CHECKING:
-    from earmark.systems.neural import NetworkSystem
-
-SELF_ATTENDING = "bigru_attention"
-ATTENDING = ("blstm_attention", "blstm_hierarchical", SELF_ATTENDING)  # the first found is drawn
 FRAME_S = 0.01
 LONGEST_S = 30  # a map grows with the square of the length
 MOST_SPEAKERS, MOST_SECONDS = 120, 1200
@@ -51,25 +42,30 @@ class Band:
     attention: np.ndarray  # [speakers, phone classes], NaN where a speaker has none of a class
 
 
+@dataclass(frozen=True)
 class Attention:
-    def __init__(self, experiment: Experiment, name: str, phones: dict[str, list[Token]]) -> None:
-        self.experiment, self.name, self.phones = experiment, name, phones
-        self._data = Dataset([], Source(experiment.config))
-        self._system = lru_cache(maxsize=1)(self._load)
+    """One network's attention, on one scale."""
+
+    name: str
+    scale: Scale
+    pairs: bool  # it weighs each pair of frames
+    listen: Callable[[Utterance], tuple[np.ndarray, np.ndarray, np.ndarray]]  # pcm, starts, weights
+    phones: dict[str, list[Token]]
+    names: Names
 
     def of(self, speaker: Speaker, utterance: Utterance) -> Attended:
-        starts, weights = self._system(utterance.fold).attention(self._data, utterance)
+        pcm, starts, weights = self.listen(utterance)
         caption = [
-            f"{speaker.kind.capitalize() or 'Speaker'} {short(speaker.name, 20)}",
+            speaker.title,
             f"rated {speaker.rating:.2f} overall, predicted {speaker.scores[self.name]:.2f}",
             *([f"“{short(utterance.text, 38)}”"] if utterance.text else []),
         ]
-        pcm, phones = self._data.source.recorded(utterance), self.phones.get(utterance.id, [])
+        phones = self.phones.get(utterance.id, [])
         return Attended(caption, pcm, phones, starts, weights * len(starts))
 
     def examples(self, speakers: list[Speaker]) -> list[Attended]:
         """The best-rated control and the worst-rated speaker, on one prompt if they share any."""
-        ranked = [s for s in _mildest_first(speakers, self.experiment.config.scale) if _usable(s)]
+        ranked = [s for s in _mildest_first(speakers, self.scale) if self._usable(s)]
         if len(ranked) < 2:
             return []
         pair = next((s for s in ranked[:-1] if s.kind == "control"), ranked[0]), ranked[-1]
@@ -79,13 +75,12 @@ class Attention:
             # Two seconds of speech fill a panel and leave room for the phones' labels.
             return unaligned, two[0].text != two[1].text, max(abs(u.duration - 2) for u in two)
 
-        pairs = ((a, b) for a in _usable(pair[0])[:200] for b in _usable(pair[1])[:200])
+        pairs = ((a, b) for a in self._usable(pair[0])[:200] for b in self._usable(pair[1])[:200])
         return list(map(self.of, pair, min(pairs, key=unfitness)))
 
     def by_phone_class(self, speakers: list[Speaker]) -> list[Band]:
         """From a bounded sample: speakers spread over the scale, and as many items of each."""
-        config = self.experiment.config
-        ranked = [s for s in _mildest_first(speakers, config.scale) if self._aligned(s)]
+        ranked = [s for s in _mildest_first(speakers, self.scale) if self._aligned(s)]
         if not ranked:
             return []
         spread = np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_SPEAKERS)).round()
@@ -97,18 +92,18 @@ class Attention:
             means[index] = class_means([self.of(chosen[index], u) for u in items[: enough + 1]])
 
         bands = defaultdict(list)
-        for index, title in enumerate(severity_titles(_ratings(chosen), config.scale)):
+        for index, title in enumerate(severity_titles(_ratings(chosen), self.scale)):
             bands[title].append(means[index])
         found = [Band(title, np.array(rows)) for title, rows in bands.items()]
         return found if any(np.isfinite(band.attention[:, :-1]).any() for band in found) else []
 
     def _aligned(self, speaker: Speaker) -> list[Utterance]:
-        return [u for u in _usable(speaker) if u.id in self.phones]
+        return [u for u in self._usable(speaker) if u.id in self.phones]
 
-    def _load(self, fold: int) -> "NetworkSystem":
-        system = make_system(self.name, self.experiment.config)
-        system.state = self.experiment.state(Fit(self.name, fold))
-        return cast("NetworkSystem", system)
+    def _usable(self, speaker: Speaker) -> list[Utterance]:
+        """Short, and not someone saying their name."""
+        brief = (u for u in speaker.utterances if u.duration <= LONGEST_S)
+        return [u for u in brief if not self.names.occur_in(u.text)]
 
 
 def class_means(items: list[Attended]) -> np.ndarray:
@@ -139,7 +134,3 @@ def _ratings(speakers: list[Speaker]) -> np.ndarray:
 
 def _mildest_first(speakers: list[Speaker], scale: Scale) -> list[Speaker]:
     return sorted(speakers, key=lambda s: s.rating or 0, reverse=scale.higher_is_better)
-
-
-def _usable(speaker: Speaker) -> list[Utterance]:
-    return [u for u in speaker.utterances if u.duration <= LONGEST_S]
