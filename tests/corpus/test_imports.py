@@ -19,9 +19,12 @@ from helpers import (
 )
 
 from earmark.corpus import data_tools
-from earmark.corpus.datadir import read_corpus
+from earmark.corpus.datadir import read_corpus, read_stored_ratings
+from earmark.corpus.decoding import cut_clips
+from earmark.corpus.entries import read_entries
+from earmark.corpus.loading import read_any
 from earmark.corpus.pcm import read_pcm
-from earmark.errors import UserError
+from earmark.errors import Problems, UserError
 
 
 @pytest.fixture
@@ -47,9 +50,15 @@ def edit(folder, before, after):
         path.write_text(path.read_text().replace(before, after))
 
 
+def scores(corpus):
+    return read_stored_ratings(corpus[0].audio.parents[1], "score").targets("score", corpus)
+
+
 def test_a_kaldi_directory_keeps_its_ids_segments_and_scores(kaldi):
     corpus = prepared(kaldi)
-    found = [(u.id, u.score, u.duration, peak_hertz(read_pcm(u.audio))) for u in corpus]
+    found = [
+        (u.id, scores(corpus)[u.id], u.duration, peak_hertz(read_pcm(u.audio))) for u in corpus
+    ]
     assert found == [(f"p0{n + 1}-a", n, 1, 300 + 100 * n) for n in range(4)]
     assert corpus[0].metadata == {"age": "7"}
 
@@ -96,8 +105,38 @@ def test_lhotse_manifests_are_imported(tmp_path, as_cuts):
     else:
         recordings.to_file(folder / "recordings.jsonl.gz")
         supervisions.to_file(folder / "supervisions.jsonl")
-    found = [(u.id, u.score, peak_hertz(read_pcm(u.audio))) for u in prepared(folder)]
+    corpus = prepared(folder)
+    found = [(u.id, scores(corpus)[u.id], peak_hertz(read_pcm(u.audio))) for u in corpus]
     assert found == [(f"u{n}", n, 300 + 100 * n) for n in range(4)]
+
+
+@pytest.mark.parametrize("files", [[[0, 1, 2, 3]], [[0, 2], [1, 3]], [[0], [1], [2], [3]]])
+def test_only_a_supervisions_own_channels_are_used(tmp_path, files):
+    swell = np.sin(2 * np.pi * 2 * np.arange(RATE) / RATE) ** 2
+    channels = np.array([0 * swell, 0.2 * swell * tone(400), swell * tone(900), 0 * swell])
+    sources = [
+        lhotse.AudioSource("file", held, write_wav(tmp_path / f"{n}.wav", channels[held].T).name)
+        for n, held in enumerate(files)
+    ]
+    lhotse.RecordingSet([lhotse.Recording("r", sources, RATE, RATE, 1)]).to_file(
+        tmp_path / "recordings.jsonl"
+    )
+    lhotse.SupervisionSet([lhotse.SupervisionSegment("u", "r", 0, 1, [0, 1], speaker="s")]).to_file(
+        tmp_path / "supervisions.jsonl"
+    )
+    listing = read_any(tmp_path, Problems())
+    (entry,) = read_entries(listing.rows, Problems())
+    assert peak_hertz(next(cut_clips([entry]))[0]) == 400
+    assert {tmp_path / f"{n}.wav" for n in range(min(len(files), 2))} <= {
+        *listing.files,
+        entry.audio,
+    }
+
+
+def test_a_damaged_entry_is_named_by_its_line(tmp_path):
+    (tmp_path / "cuts.jsonl").write_text('{"type": "MonoCut", "id": "a"}\n{"id": "b"}\n')
+    read_any(tmp_path, problems := Problems())
+    assert [m.split(": ")[0][-7:] for m in problems.messages[:2]] == ["jsonl:1", "jsonl:2"]
 
 
 def test_a_manifest_never_runs_a_command(tmp_path):
@@ -117,7 +156,7 @@ def test_lhotse_loads_our_manifests_and_we_import_our_own_directory(tmp_path, ti
         for name in ("recordings", "supervisions")
     )
     lhotse.validate_recordings_and_supervisions(recordings, supervisions, read_data=True)
-    assert [s.custom["score"] for s in supervisions] == [u.score for u in corpus]
+    assert {s.id: s.custom["score"] for s in supervisions} == scores(corpus)
 
     again = prepared(tmp_path / "clean", tmp_path / "again")
     assert [(u.id, u.group, u.metadata, u.simulated) for u in again] == [
@@ -147,6 +186,40 @@ def test_validation_finds_disorder_and_gaps(tmp_path):
     (tmp_path / "clean/utt2dur").write_text("".join(lines[:0:-1]))
     with pytest.raises(UserError, match=r"(?s)utt2dur:2: c-2 is out of order.*lacks 1 line"):
         data_tools.validate(tmp_path / "clean")
+
+
+def test_validation_takes_kaldis_options(kaldi):
+    edit(kaldi, "p01-a p01", "p01-a p09")
+    (kaldi / "spk2age").unlink()
+    (kaldi / "spk2score").unlink()
+    (kaldi / "spk2utt").write_text("p02 p02-a\np03 p03-a\np04  p04-a\np09 p01-a\n")
+    (kaldi / "wav.scp").unlink()
+    (kaldi / "cmvn.scp").write_text("".join(f"p0{n} cmvn.ark:1\n" for n in (2, 3, 4, 9)))
+    options = ["--no-feats", "--no-text", "--no-wav", "--no-spk-sort"]
+    assert "is valid" in run(ROOT / "utils/validate_data_dir.sh", *options, kaldi).stdout
+    waivers = {option[2:] for option in options}
+    for waiver in waivers:
+        with pytest.raises(UserError, match=f"--{waiver}.$"):
+            data_tools.validate(kaldi, waivers - {waiver})
+    (kaldi / "text").write_text("".join(f"p0{n}-a bell\a\n" for n in (1, 2, 3, 4)))
+    assert "is valid" in data_tools.validate(kaldi, {*waivers, "non-print"})
+    with pytest.raises(UserError, match=r"text:1: has the control character"):
+        data_tools.validate(kaldi, waivers)
+
+
+def test_tables_keep_their_audio_and_groups_when_moved_and_joined(kaldi, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    write_wav(other / "a.wav", tone(700))
+    for name, line in {
+        "wav.scp": "q-a a.wav",
+        "utt2spk": "q-a q",
+        "spk2group": "q control",
+    }.items():
+        (other / name).write_text(line + "\n")
+    data_tools.combine([kaldi, other], joined := tmp_path / "far/away/from/here")
+    corpus = prepared(joined)
+    assert [peak_hertz(read_pcm(u.audio)) for u in corpus] == [300, 400, 500, 600, 700]
+    assert [u.is_control for u in corpus] == [False] * 4 + [True]
 
 
 def test_audio_that_is_already_16_bit_is_kept_exactly(tmp_path):
