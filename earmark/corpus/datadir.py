@@ -38,7 +38,7 @@ def write_corpus(
         write_table(directory / name, {id: f"{mean:.10g}" for id, mean in table.items()})
 
     def custom(u: Utterance) -> manifests.Manifest:
-        fields = {
+        fields: manifests.Manifest = {
             "score": first.get(u.id),
             "scores": {scale: table.get(u.id) for scale, table in means.items()},
             "split": split.get(u.speaker),

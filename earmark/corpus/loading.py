@@ -6,12 +6,14 @@ import runpy
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from earmark.corpus.audio import Pipe, Samples
+from earmark.corpus.headers import Headers
 from earmark.corpus.kaldi_import import caller_folder, read_kaldi
 from earmark.corpus.lhotse_import import (
     MANIFEST_ENDINGS,
@@ -38,9 +40,9 @@ Input = Any
 Reader = Callable[[Path, Problems], Listing]
 
 
-def read_any(corpus: Input, problems: Problems) -> Listing:
+def read_any(corpus: Input, problems: Problems, headers: Headers | None = None) -> Listing:
     """A corpus to train or evaluate on, which has to say who speaks."""
-    return Loader(problems).read(corpus)
+    return Loader(problems, headers=headers).read(corpus)
 
 
 @dataclass
@@ -48,6 +50,7 @@ class Loader:
     problems: Problems
     is_corpus: bool = True  # or else only speech, without the ratings and speakers that folds need
     run_pipes: bool = True
+    headers: Headers | None = None  # the config's names for the user's columns
     notes: list[str] = field(default_factory=list)
     _reached: dict[str, str] = field(default_factory=dict)  # real paths, with their first spelling
     _arrays: int = 0
@@ -74,6 +77,7 @@ class Loader:
             listing = self._array(*given)
         elif is_lhotse(given) or (isinstance(given, list) and all(map(_is_cut, given))):
             listing = read_cuts([given] if _is_cut(given) else given, self.problems, self.is_corpus)
+            listing = _renamed(listing, "cuts", self.headers)
         else:
             raise UserError(
                 f"Cannot read speech from this {type(given).__name__}. Give a path, a lhotse cut,"
@@ -93,9 +97,13 @@ class Loader:
         if not self._is_new(path):
             return Listing([], [])
         if (path / "wav.scp").is_file():
-            return read_kaldi(path, self.problems, self.is_corpus)
+            return _renamed(
+                read_kaldi(path, self.problems, self.is_corpus), path.name, self.headers
+            )
         if has_manifests(path) if path.is_dir() else path.name.endswith(MANIFEST_ENDINGS):
-            return read_lhotse(path, self.problems, self.is_corpus)
+            return _renamed(
+                read_lhotse(path, self.problems, self.is_corpus), path.name, self.headers
+            )
         if path.is_dir() or path.suffix.lower() in AUDIO_SUFFIXES:
             self._need_no_speakers(path)
             return _loose(self._audio_under(path) if path.is_dir() else [path])
@@ -103,9 +111,9 @@ class Loader:
 
     def _sheet(self, path: Path) -> Listing:
         if self.is_corpus:
-            return read_sheet(path, self.problems)
+            return read_sheet(path, self.problems, headers=self.headers)
         try:
-            listing = read_sheet(path, self.problems, required=("audio",))
+            listing = read_sheet(path, self.problems, ("audio",), self.headers)
         except UserError:
             if path.suffix.lower() in _SHEET_SUFFIXES:
                 raise
@@ -178,6 +186,12 @@ class Loader:
         return replace(listing, rows=[r for r in listing.rows if not isinstance(r.audio, Pipe)])
 
 
+def _renamed(listing: Listing, name: str, headers: Headers | None) -> Listing:
+    if headers:
+        headers.rename_cells(name, listing.rows)
+    return listing
+
+
 def _loose(recordings: Iterable[Path | Samples]) -> Listing:
     return Listing([Row(str(audio), audio, {}) for audio in recordings], [])
 
@@ -200,10 +214,10 @@ def _is_cut(given: Input) -> bool:
     return is_lhotse(given) and hasattr(given, "supervisions")
 
 
-def reader_for(format: str) -> Reader:
+def reader_for(format: str, headers: Headers | None = None) -> Reader:
     """`auto`, a corpus that earmark knows, `package.module:function` or `reader.py:function`."""
     if format == "auto":
-        return read_any
+        return partial(read_any, headers=headers)
     module, _, name = _FORMATS.get(format, format).rpartition(":")
     if not (module and name.isidentifier()):
         raise UserError(
@@ -227,7 +241,7 @@ def reader_for(format: str) -> Reader:
             found = _listed(found, corpus, format)
         if format not in _FORMATS:  # an edited reader makes the prepared corpus stale
             found.files.append(Path(inspect.getfile(function)))
-        return found
+        return _renamed(found, corpus.name, headers)
 
     return read
 

@@ -113,14 +113,17 @@ def stored_fields(utterance: Utterance) -> Manifest:
 
 def utterance_from(supervision: Manifest, audio: Path, fold: int) -> Utterance:
     stored = supervision["custom"]["earmark"]  # in format 1, with the ratings
-    fields = {key: stored[key] for key in stored.keys() & Utterance.__dataclass_fields__.keys()}
+    fields: Manifest = {
+        key: stored[key] for key in stored.keys() & Utterance.__dataclass_fields__.keys()
+    }
+    fields["quality"] = Quality(**fields["quality"])
     return Utterance(
         id=supervision["id"],
         speaker=supervision["speaker"],
         text=supervision["text"],
         audio=audio,
         fold=fold,
-        **fields | {"quality": Quality(**fields["quality"])},
+        **fields,
     )
 
 

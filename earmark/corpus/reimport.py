@@ -141,7 +141,7 @@ def _edits(
     tables = {SCORES: next(iter(means))} | {
         score_table(scale): scale for scale in means if len(means) > 1
     }
-    edits = {}
+    edits: dict[str, float | None] = {}
     for table, scale in tables.items():
         column = column_name(table[4:])
         cell, mean = row.cells.pop(column, ""), means[scale]

@@ -77,9 +77,10 @@ def test_training_speakers_alone_are_dealt_into_folds(clean, tmp_path):
 
 
 def test_our_manifests_alone_keep_the_split_names_and_means(clean, tmp_path):
+    write_corpus(tmp_path / "tables", read_corpus(clean), read_stored_ratings(clean, "score"))
     (folder := tmp_path / "manifests").mkdir()
     for name in ("recordings.jsonl.gz", "supervisions.jsonl.gz"):
-        lhotse.load_manifest(clean / name).to_file(folder / name)
+        lhotse.load_manifest(tmp_path / "tables" / name).to_file(folder / name)
     before, after = facts(clean), again(folder)
     for name, each in before.items():
         assert list(after[name].pop("raters").values()) == [sum(each.pop("raters").values()) / 2]
@@ -136,7 +137,7 @@ def test_every_scale_and_level_of_rating_survives_and_either_table_may_be_edited
 
 
 def test_a_moved_corpus_of_format_1_is_cut_joined_and_imported_whole(tmp_path):
-    run("tar", "-xf", ROOT / "tests/release/0.1.0.tar.xz", "-C", tmp_path, "study/data/clean")
+    run("tar", "-xf", ROOT / "tests/release/0.1.0.tar.xz", "-C", tmp_path, "./study/data/clean")
     old = tmp_path / "study/data/clean"
     speakers = sorted(read_table(old / "spk2fold"))
     write_table(old / "spk2fold", {s: int(n % 3 == 0) for n, s in enumerate(speakers)})
