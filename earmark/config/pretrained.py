@@ -1,6 +1,6 @@
 """Settings of the systems that go beyond the papers. docs/pretrained.md explains them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
@@ -12,6 +12,7 @@ ModelName = Annotated[str, Field(min_length=1)]  # on Hugging Face, as name[@rev
 class Encoder(Section):
     model: ModelName = "openai/whisper-small"
     prompt: bool = True
+    precision: Literal["auto", "float32"] = "auto"  # of every pretrained model, gop's too
     copies: bool = False
     max_examples: Annotated[int, Field(ge=100)] = 8000  # the kernel's memory grows as the square
 

@@ -1,4 +1,4 @@
-import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +10,9 @@ from earmark.config import Config, FrontEnd
 from earmark.errors import UserError
 from earmark.features.kinds import kind_of, make_extractor
 from earmark.features.pretrained.ctc import Vocabulary
+from earmark.features.pretrained.network import Text, WhisperNetwork
 from earmark.features.pretrained.summary import Summary
 from earmark.features.pretrained.waveform import speech_samples, windows
-from earmark.features.pretrained.whisper import Whisper
 from earmark.phonetics.lexicon import Lexicon
 
 
@@ -48,19 +48,26 @@ def test_a_long_recording_is_cut_in_a_pause():
     assert 21 < len(windows(samples)[0]) / 16000 < 21.3
 
 
-def test_on_thirty_seconds_the_unpadded_encoder_is_the_stock_one(whisper):
+@torch.inference_mode()
+def test_on_thirty_seconds_the_float32_network_is_the_stock_one(whisper):
     samples = np.random.default_rng(0).normal(0, 0.1, 30 * 16000).astype(np.float32)
-    ours = Whisper(whisper, "en")
-    mels = ours.log_mels(samples, sampling_rate=16000, return_tensors="pt").input_features
-    with torch.inference_mode():
-        stock = ours.model.model.encoder(mels, output_hidden_states=True).hidden_states
-    lower_two = ours.summarise([samples], []).sound[16:]
-    assert np.allclose(lower_two, torch.cat([stock[2], stock[1]], 2)[0].mean(0), atol=1e-4)
+    tokens = [257, 258, 261, 262, 70, 71, 72]
+    mels = transformers.WhisperFeatureExtractor()(samples, sampling_rate=16000, return_tensors="pt")
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(whisper)
+    stock = model(**mels, decoder_input_ids=torch.tensor([tokens]), output_hidden_states=True)
+
+    ours = WhisperNetwork(whisper, Path(whisper), "float32")
+    (speech,) = ours.encode([samples])
+    (layers,) = ours.decode([speech], [Text(tokens)])
+    lower_two = torch.cat(stock.encoder_hidden_states[2:0:-1], 2)[0].mean(0)
+    assert np.allclose(speech.sums[16:] / 1500, lower_two, atol=1e-4)
+    assert np.allclose(layers[1], stock.decoder_hidden_states[2][0], atol=1e-3)
+    assert np.allclose(ours.logits(layers[-1]), stock.logits[0], atol=1e-3)
 
 
 def test_the_prompts_case_and_punctuation_do_not_matter(whisper):
-    plain, shouted = (summarise(whisper, buzz(1), t) for t in ("i see two", "I SEE... 2!"))
-    assert len(plain.words) == 3
+    plain, shouted = (summarise(whisper, buzz(1), t) for t in ("i see mary 2", "I SEE... Mary 2!"))
+    assert len(plain.words) == 4
     assert (plain.words < 0).all()
     assert np.array_equal(plain.to_matrix(), shouted.to_matrix())
 
@@ -126,25 +133,33 @@ def test_a_folders_files_enter_the_stamp(whisper):
     assert list(map(str, sources)) == [whisper]
 
 
-def test_a_missing_model_or_extra_is_named(tmp_path, whisper, monkeypatch):
-    with pytest.raises(UserError, match="absent cannot be loaded"):
-        summarise(str(tmp_path / "absent"), buzz(0.3))
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(UserError, match="pretrained extra"):
-        summarise(whisper, buzz(0.3))
+def test_a_folder_that_is_no_model_is_named(tmp_path):
+    with pytest.raises(UserError, match=f"{tmp_path.name} cannot be loaded"):
+        summarise(str(tmp_path), buzz(0.3))
 
 
-def test_pickled_or_partial_weights_are_refused(tmp_path):
-    model, file = save_wav2vec2(tmp_path), tmp_path / "model.safetensors"
+@pytest.mark.parametrize("save", [save_whisper, save_wav2vec2])
+def test_pickled_weights_load_but_never_code_or_part_of_a_model(tmp_path, save):
+    model, file = save(tmp_path), tmp_path / "model.safetensors"
+    before = summarise(model, buzz(0.3), "we").to_matrix()
     weights = {name: each.clone() for name, each in load_file(file).items()}
     file.unlink()
     torch.save(weights, tmp_path / "pytorch_model.bin")
-    with pytest.raises(UserError, match="safetensors"):
+    assert np.allclose(summarise(model, buzz(0.3), "we").to_matrix(), before, atol=1e-5)
+
+    class Code:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    torch.save(weights | {"extra": Code()}, tmp_path / "pytorch_model.bin")
+    with pytest.raises(UserError, match="cannot be loaded"):
         summarise(model, buzz(0.3))
-    del weights["lm_head.weight"]
+    assert not (tmp_path / "ran").exists()
+
+    del weights[lost := next(name for name in weights if name.endswith("v_proj.weight"))]
     save_file(weights, file, {"format": "pt"})
-    with pytest.raises(UserError, match="no weights for lm_head"):
-        summarise(model, buzz(0.3))
+    with pytest.raises(UserError, match=f"no weights for {lost.removeprefix('model.')}"):
+        summarise(model, buzz(0.3), "we")
 
 
 def test_a_model_that_cannot_do_the_job_is_refused(tmp_path, whisper):

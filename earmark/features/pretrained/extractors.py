@@ -1,75 +1,132 @@
-"""The `encoder` and `gop` kinds of feature. Only `extract` imports torch and transformers."""
+"""The `encoder` and `gop` kinds of feature. Only extracting imports torch."""
 
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from earmark.config import Config
+from earmark.corpus.utterance import RATE
 from earmark.errors import UserError
 from earmark.features.kinds import Extractor
+from earmark.features.pretrained.arithmetic import arithmetic
+from earmark.features.pretrained.names import fetch, has_ctc_head, read_json, unloadable
 from earmark.features.pretrained.summary import Summary
 from earmark.features.pretrained.waveform import speech_samples, windows
-from earmark.phonetics.lexicon import Lexicon, read_lexicon, words_of
+from earmark.phonetics.lexicon import Lexicon, read_lexicon
+from earmark.phonetics.prompts import Word, read_prompt
 
 if TYPE_CHECKING:
     from earmark.features.pretrained.wav2vec2 import Wav2vec2
     from earmark.features.pretrained.whisper import Whisper
 
+_Batch = list[tuple[list[np.ndarray], tuple[Word, ...]]]  # each utterance's windows and words
+_BATCH = 24 * RATE  # samples: enough that the decoder's weights are fetched for many tokens
+
 
 class EncoderSummaries(Extractor):
     def __init__(self, config: Config) -> None:
         self.config = config
+        self.reads_prompts = config.encoder.prompt
 
     def extract(self, pcm: np.ndarray, text: str = "") -> np.ndarray:
-        return self.summarise(pcm, text if self.config.encoder.prompt else "").to_matrix()
+        (batch,) = self._batches([(pcm, text)])
+        return self._extract_batch(batch)[0]
 
-    def summarise(self, pcm: np.ndarray, text: str) -> Summary:
-        words = words_of(text, self.config.language)
-        return self.listener.summarise(windows(speech_samples(pcm, self.config.front_end)), words)
+    def extract_all(self, speech: Iterable[tuple[np.ndarray, str]]) -> Iterator[np.ndarray]:
+        """Batches run side by side, on as many threads as torch has, and share the weights."""
+        import torch
+
+        if (threads := torch.get_num_threads()) == 1:
+            for batch in self._batches(speech):
+                yield from self._extract_batch(batch)
+            return
+        running: deque[Future[list[np.ndarray]]] = deque()
+        try:
+            with ThreadPoolExecutor(threads, initializer=_take_one_thread) as pool:
+                for batch in self._batches(speech):
+                    running.append(pool.submit(self._extract_batch, batch))
+                    if len(running) > threads:
+                        yield from running.popleft().result()
+                while running:
+                    yield from running.popleft().result()
+        finally:
+            torch.set_num_threads(threads)
+
+    def arithmetic(self) -> str:
+        return arithmetic(self.config.encoder.precision)
 
     @cached_property
     def listener(self) -> "Whisper | Wav2vec2":
         return _open_model(self.config.encoder.model, self.config)
 
+    def _batches(self, speech: Iterable[tuple[np.ndarray, str]]) -> Iterator[_Batch]:
+        batch: _Batch = []
+        size = 0
+        for pcm, text in speech:
+            samples, joins = speech_samples(pcm, self.config.front_end), self.listener.joins
+            if batch and not (joins and size + len(samples) <= _BATCH):
+                yield batch
+                batch, size = [], 0
+            words = read_prompt(text, self.config.language).words if self.reads_prompts else ()
+            batch.append((windows(samples), words))
+            size += len(samples)
+        if batch:
+            yield batch
+
+    def _extract_batch(self, batch: _Batch) -> list[np.ndarray]:
+        from earmark.features.pretrained.products import one_thread
+
+        with one_thread():
+            return [self._row(summary) for summary in self.listener.summarise(batch)]
+
+    def _row(self, summary: Summary) -> np.ndarray:
+        return summary.to_matrix()
+
 
 class WordScores(EncoderSummaries):
     """For a `gop` model of its own. The encoder's model scores the words in the same pass."""
 
-    def extract(self, pcm: np.ndarray, text: str = "") -> np.ndarray:
-        return Summary(np.empty(0), words=self.summarise(pcm, text).words).to_matrix()
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.reads_prompts = True
 
     @cached_property
     def listener(self) -> "Whisper | Wav2vec2":
         assert self.config.gop.model
         return _open_model(self.config.gop.model, self.config)
 
+    def _row(self, summary: Summary) -> np.ndarray:
+        return Summary(np.empty(0), words=summary.words).to_matrix()
+
+
+def _take_one_thread() -> None:
+    import torch
+
+    torch.get_num_threads()  # a thread's first call takes the process's count, and would undo ours
+    torch.set_num_threads(1)
+
 
 def _open_model(name: str, config: Config) -> "Whisper | Wav2vec2":
-    if not find_spec("transformers"):
-        raise UserError(
-            f"The model {name} needs the pretrained extra. Run: pip install transformers"
-        )
-    from transformers import MODEL_FOR_CTC_MAPPING, AutoConfig
+    folder, numbers = fetch(name, config.language), arithmetic(config.encoder.precision)
+    try:
+        description = read_json(folder / "config.json")
+    except ValueError as error:
+        raise unloadable(name, f"config.json: {error}") from None
+    if description.get("model_type") == "whisper":
+        from earmark.features.pretrained.whisper import Whisper
 
-    from earmark.features.pretrained.loading import load
+        return Whisper(name, folder, config.language, numbers)
     from earmark.features.pretrained.wav2vec2 import Wav2vec2
-    from earmark.features.pretrained.whisper import Whisper
 
-    description = load(AutoConfig, name)
-    if description.model_type == "whisper":
-        return Whisper(name, config.language)
-    if type(description) not in MODEL_FOR_CTC_MAPPING:
-        raise UserError(
-            f"The model {name} is a {description.model_type}. Choose a Whisper model, or one of"
-            " the wav2vec2 family."
-        )
-    has_ctc = any(each.endswith("ForCTC") for each in description.architectures or [])
-    if name == config.gop.model and not has_ctc:
+    entries = read_lexicon(config.lexicon) if config.lexicon else None
+    model = Wav2vec2(name, folder, Lexicon(config.language, entries), numbers)
+    if name == config.gop.model and not has_ctc_head(description):
         raise UserError(
             f"The model {name} has no CTC head, so it cannot score words. Set gop.model to a"
             " recogniser, such as facebook/wav2vec2-base-960h."
         )
-    entries = read_lexicon(config.lexicon) if config.lexicon else None
-    return Wav2vec2(name, has_ctc, Lexicon(config.language, entries))
+    return model

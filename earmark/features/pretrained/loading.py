@@ -1,41 +1,88 @@
-"""Models by Hugging Face name or from a folder. Weights are safetensors, and no code is fetched."""
+"""A model's weights, and what is derived from its files and kept on disk. No code is loaded."""
 
-from typing import Any
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 
 import torch
-import transformers
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 
 from earmark.errors import UserError
-from earmark.features.pretrained.names import locate, unloadable
+from earmark.features.pretrained.names import unloadable, weight_files
+from earmark.store.atomic import replacing
 
-SOUND_LAYERS = 6
+_WORTH_KEEPING = 1 << 20  # bytes of source: less is quicker to convert again
 
 
-def load(auto_class: Any, name: str, **options: Any) -> Any:
-    """A model's config, feature extractor, tokeniser or weights."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    place, revision = locate(name)
+class Tensors(Mapping[str, torch.Tensor]):
+    """Each tensor is mapped from its file when asked for, and takes no memory once dropped."""
+
+    def __init__(self, files: list[Path]) -> None:
+        self._places: dict[str, Path | torch.Tensor] = {}
+        for file in files:
+            if file.suffix == ".safetensors":
+                with safe_open(file, "pt") as opened:
+                    self._places |= dict.fromkeys(opened.keys(), file)
+            else:
+                self._places |= torch.load(file, "cpu", weights_only=True)
+
+    def __getitem__(self, key: str) -> torch.Tensor:
+        if isinstance(place := self._places[key], torch.Tensor):
+            return place
+        with safe_open(place, "pt") as opened:
+            return opened.get_tensor(key)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+def read_weights(name: str, folder: Path) -> Tensors:
     try:
-        return auto_class.from_pretrained(
-            place, revision=revision, trust_remote_code=False, **options
-        )
-    except Exception as error:  # the hub, safetensors and tokenisers each have their own kinds
+        if not (files := weight_files(folder)):
+            raise FileNotFoundError("it has no model.safetensors or pytorch_model.bin.")
+        return Tensors(files)
+    except Exception as error:  # safetensors and pickle each have their own kinds
         raise unloadable(name, error) from None
 
 
-def load_weights(auto_class: Any, name: str) -> Any:
-    model, info = load(
-        auto_class, name, use_safetensors=True, dtype=torch.float32, output_loading_info=True
-    )
-    # transformers would fill the gaps at random. The mask's embedding serves only in training.
-    if missing := sorted(key for key in info["missing_keys"] if "masked_spec_embed" not in key):
-        raise UserError(f"The model {name} has no weights for {missing[0]}. Use a whole model.")
-    torch.backends.cudnn.allow_tf32 = False
-    return model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+def incomplete(name: str, key: str) -> UserError:
+    return UserError(f"The model {name} has no weights for {key}. Use a whole model.")
 
 
-def sound_sums(layers: list[torch.Tensor]) -> torch.Tensor:
-    """Each layer's [1, frames, width] to sums over frames, of evenly spaced layers from the top."""
-    step = max(len(layers) // SOUND_LAYERS, 1)
-    return torch.cat([states[0].sum(dim=0) for states in layers[::-step][:SOUND_LAYERS]])
+def kept(
+    recipe: str, sources: list[Path], make: Callable[[], dict[str, torch.Tensor]]
+) -> Mapping[str, torch.Tensor]:
+    """What `make` derives from the files, from the user's cache if it was made before.
+
+    `recipe` must change whenever `make` does. Jobs that race write the same bytes, and a cache
+    that cannot be written only costs time.
+    """
+    if sum(file.stat().st_size for file in sources) < _WORTH_KEEPING:
+        return make()
+    key = hashlib.sha256(" ".join(map(_digest, sources)).encode()).hexdigest()[:32]
+    root = os.getenv("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    file = Path(root, "earmark", "models", f"{key}-{recipe}.safetensors")
+    with suppress(OSError, SafetensorError):
+        return Tensors([file])
+    made = make()
+    with suppress(OSError, SafetensorError):
+        with replacing(file) as draft:
+            save_file(made, draft)
+        return Tensors([file])
+    return made
+
+
+def _digest(file: Path) -> str:
+    if (blob := file.resolve()).parent.name == "blobs":
+        return blob.name  # the hub's cache names a file by its content
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 _UNSCORED = -50.0  # nats: below what a recogniser gives a word that was said at all
+_SOUND_LAYERS = 6
 
 
 def _nothing() -> np.ndarray:
@@ -30,3 +31,8 @@ class Summary:
 def goodness(log_probabilities: np.ndarray) -> np.ndarray:
     """0 for a certain word, and negative otherwise. The logarithm stops one word from ruling."""
     return -np.log1p(-np.nan_to_num(log_probabilities.astype(float), nan=_UNSCORED).clip(max=0))
+
+
+def sound_layers(depth: int) -> range:
+    """The encoder layers of the sound view, counted from 0: evenly spaced, from the top."""
+    return range(depth - 1, -1, -max(depth // _SOUND_LAYERS, 1))[:_SOUND_LAYERS]

@@ -1,37 +1,64 @@
-"""wav2vec2, HuBERT, WavLM and their kin, with or without a CTC head."""
+"""wav2vec2, HuBERT, WavLM and their kin: transformers' own networks, with quicker products."""
 
-import json
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoFeatureExtractor, AutoModel, AutoModelForCTC
-from transformers.utils import cached_file
+import transformers
+from torch import Tensor, nn
 
 from earmark.corpus.utterance import RATE
 from earmark.errors import UserError
+from earmark.features.pretrained.arithmetic import for_width
 from earmark.features.pretrained.ctc import Vocabulary
-from earmark.features.pretrained.loading import load, load_weights, sound_sums
-from earmark.features.pretrained.names import locate
-from earmark.features.pretrained.summary import Summary
+from earmark.features.pretrained.loading import incomplete
+from earmark.features.pretrained.names import adapter_language, has_ctc_head, read_json, unloadable
+from earmark.features.pretrained.products import (
+    Int8Linear,
+    attend,
+    calibration_sound,
+    one_thread,
+    quantise,
+)
+from earmark.features.pretrained.summary import Summary, sound_layers
 from earmark.phonetics.lexicon import Lexicon
+from earmark.phonetics.prompts import Word
 
 
 class Wav2vec2:
-    def __init__(self, name: str, has_ctc: bool, lexicon: Lexicon) -> None:
-        self.name, self.has_ctc, self.lexicon = name, has_ctc, lexicon
-        self.model = load_weights(AutoModelForCTC if has_ctc else AutoModel, name)
-        self.prepare = load(AutoFeatureExtractor, name)
+    joins = False  # its normalisation and convolutions reach across a whole input
 
-    @torch.inference_mode()
-    def summarise(self, windows: list[np.ndarray], words: list[str]) -> Summary:
+    def __init__(self, name: str, folder: Path, lexicon: Lexicon, arithmetic: str) -> None:
+        self.name, self.folder, self.lexicon = name, folder, lexicon
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        description = self._load(transformers.AutoConfig)
+        if type(description) not in transformers.MODEL_FOR_CTC_MAPPING:
+            raise UserError(
+                f"The model {name} is a {description.model_type}. Choose a Whisper model, or one"
+                " of the wav2vec2 family."
+            )
+        self.has_ctc = has_ctc_head(description.to_dict())
+        self.prepare = self._load(transformers.AutoFeatureExtractor)
+        self.model = self._load_weights().to("cuda" if arithmetic.endswith("cuda") else "cpu")
+        torch.backends.cudnn.allow_tf32 = False
+        if for_width(arithmetic, description.hidden_size).startswith("int8"):
+            self._convert(arithmetic)
+
+    def summarise(self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]]) -> list[Summary]:
+        """From each utterance's windows and words."""
+        return [self._summarise(windows, [w.label for w in words]) for windows, words in batch]
+
+    def _summarise(self, windows: list[np.ndarray], words: list[str]) -> Summary:
         sounds, frames, logits = [], 0, []
         for samples in windows:
-            inputs = self.prepare(samples, sampling_rate=RATE, return_tensors="pt")
-            output = self.model(**inputs.to(self.model.device), output_hidden_states=True)
-            sounds.append(sound_sums(list(output.hidden_states[1:])))
-            frames += output.hidden_states[-1].shape[1]
+            output = self._hear(samples)
+            layers = output.hidden_states[1:]
+            sounds.append(torch.cat([layers[n][0].sum(dim=0) for n in sound_layers(len(layers))]))
+            frames += layers[-1].shape[1]
             if self.has_ctc:
                 logits.append(output.logits[0].cpu().numpy())
         sound = (torch.stack(sounds).sum(dim=0) / frames).cpu().numpy()
@@ -39,18 +66,103 @@ class Wav2vec2:
             return Summary(sound)
         return Summary(sound, words=self._vocabulary.score_words(np.concatenate(logits), words))
 
+    def _hear(self, samples: np.ndarray) -> Any:
+        inputs = self.prepare(samples, sampling_rate=RATE, return_tensors="pt")
+        return self.model(**inputs.to(self.model.device), output_hidden_states=True)
+
+    def _load(self, auto_class: Any, **options: Any) -> Any:
+        try:
+            return auto_class.from_pretrained(
+                self.folder, local_files_only=True, trust_remote_code=False, **options
+            )
+        except Exception as error:  # transformers, safetensors and pickle have their own kinds
+            raise unloadable(self.name, error) from None
+
+    def _load_weights(self) -> Any:
+        auto_class = transformers.AutoModelForCTC if self.has_ctc else transformers.AutoModel
+        model, info = self._load(
+            auto_class, weights_only=True, dtype=torch.float32, output_loading_info=True
+        )
+        # transformers would fill the gaps at random. The mask's embedding serves only in training.
+        if missing := sorted(key for key in info["missing_keys"] if "masked_spec_embed" not in key):
+            raise incomplete(self.name, missing[0])
+        code = adapter_language(self.folder, self.lexicon.language) if self.has_ctc else None
+        if code and getattr(model.config, "adapter_attn_dim", None):
+            try:
+                model.load_adapter(code, local_files_only=True)
+            except Exception as error:
+                raise unloadable(self.name, error) from None
+        return model.eval()
+
+    def _convert(self, arithmetic: str) -> None:
+        """One float32 pass over babble, after which each large layer that it used is replaced."""
+        converted = {}
+
+        def convert(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+            converted[layer] = _Int8Layer(layer, inputs[0], arithmetic)
+
+        hooks = [
+            layer.register_forward_pre_hook(convert)
+            for name, layer in self.model.named_modules()
+            if _is_product(layer) and name != "lm_head"
+        ]
+        with one_thread():
+            self._hear(np.concatenate([calibration_sound(1, seed) for seed in range(4)]))
+        for hook in hooks:
+            hook.remove()
+        for name, layer in list(self.model.named_modules()):
+            if layer in converted:
+                self.model.set_submodule(name, converted[layer])
+
+        def attention(_: Any, *states: Any, **options: Any) -> tuple[Tensor, None]:
+            queries, keys, values = (each[0].transpose(0, 1) for each in states[:3])
+            return attend(queries, keys, values, arithmetic).float()[None], None
+
+        if self.model.config.model_type in ("wav2vec2", "hubert", "data2vec-audio"):
+            transformers.AttentionInterface.register(arithmetic, attention)
+            self.model.set_attn_implementation(arithmetic)
+
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         """From the file itself, since the tokenisers of phone models insist on eSpeak."""
-        place, revision = locate(self.name)
-        try:
-            file = cached_file(place, "vocab.json", revision=revision)
-            tokens = json.loads(Path(str(file)).read_bytes())
-        except (OSError, ValueError):
-            tokens = {}
-        if not tokens or not all(isinstance(column, int) for column in tokens.values()):
+        tokens, language = read_json(self.folder / "vocab.json"), self.lexicon.language
+        if not tokens:
             raise UserError(
-                f"The model {self.name} has no vocab.json with one language's letters or phones."
+                f"The model {self.name} has no vocab.json with its letters or phones."
                 " Add it, or choose another model."
             )
+        if code := adapter_language(self.folder, language):
+            tokens = tokens[code]
+        if not all(isinstance(column, int) for column in tokens.values()):
+            raise UserError(
+                f"The model {self.name} has a vocabulary for each of its languages, but not"
+                f' exactly one for "{language}". Set `language` to a code in its vocab.json, or'
+                " copy the model to a folder and leave only the right vocabulary in that file."
+            )
         return Vocabulary(tokens, self.model.config.pad_token_id, self.lexicon)
+
+
+def _is_product(layer: nn.Module) -> bool:
+    """The first convolution hears raw samples, for which 8 bits are too few."""
+    if type(layer) is nn.Conv1d:
+        plain = (layer.groups, layer.padding, layer.dilation) == (1, (0,), (1,))
+        return plain and layer.in_channels > 1
+    return type(layer) is nn.Linear
+
+
+class _Int8Layer(nn.Module):
+    """In place of a linear layer, or of a convolution, which is one over neighbouring frames."""
+
+    def __init__(self, layer: Any, inputs: Tensor, arithmetic: str) -> None:
+        super().__init__()
+        self.taps = (*layer.kernel_size, *layer.stride) if isinstance(layer, nn.Conv1d) else None
+        weight = layer.weight.mT.flatten(1) if self.taps else layer.weight
+        parts = quantise(weight, layer.bias, self._rows(inputs).flatten(0, -2))
+        self.multiply = Int8Linear(parts, arithmetic)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs = self.multiply(self._rows(inputs))
+        return outputs.mT if self.taps else outputs
+
+    def _rows(self, inputs: Tensor) -> Tensor:
+        return inputs.mT.contiguous().unfold(1, *self.taps).mT.flatten(2) if self.taps else inputs

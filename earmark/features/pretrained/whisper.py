@@ -1,135 +1,215 @@
 """Whisper: the encoder hears the speech, and the decoder is made to read the prompt against it."""
 
-import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import torch
-from torch.nn.functional import gelu
-from transformers import AutoFeatureExtractor, AutoTokenizer, WhisperForConditionalGeneration
+from torch import Tensor
 
-from earmark.corpus.utterance import RATE
-from earmark.errors import UserError
-from earmark.features.pretrained.loading import load, load_weights, sound_sums
+from earmark.features.pretrained.network import Encoded, Text, WhisperNetwork
+from earmark.features.pretrained.spelling import Span, Speller
 from earmark.features.pretrained.summary import Summary
+from earmark.phonetics.prompts import Word
 
 _LEEWAY = 0.4  # how far a window's words may differ from its share of the remaining time
+_PASSES = 3  # a word's best form can change with those before it, but seldom twice
+_CLEARLY = 2.0  # nats by which a form must lead, for the words after it to be read again
+_LOGIT_ROWS = 64
+
+
+@dataclass
+class _Reading:
+    """Spans read against one window, each in the form that has suited the speech best so far."""
+
+    speech: Encoded
+    spans: list[Span]
+    chosen: list[int]
+    # The middle third's [tokens + 1, layers * width]. They are always those of the usual forms,
+    # so that a close choice between two forms cannot make the features jump.
+    states: Tensor = field(init=False)
+    scores: list[float] = field(init=False)  # each span's log probability
+
+
+@dataclass
+class _Progress:
+    windows: list[np.ndarray]
+    unread: list[Span]
+    sums: list[Tensor] = field(default_factory=list)
+    frames: int = 0
+    states: list[Tensor] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+
+    def summary(self) -> Summary:
+        sound = (torch.stack(self.sums).sum(dim=0) / self.frames).cpu().numpy()
+        if not self.states:
+            return Summary(sound)
+        unscored = [np.nan] * sum(span.words for span in self.unread)
+        prompt = torch.cat(self.states).mean(dim=0).cpu().numpy()
+        return Summary(sound, prompt, np.array(self.scores + unscored))
 
 
 class Whisper:
-    def __init__(self, name: str, language: str) -> None:
-        self.name, self.language = name, language
-        self.model = load_weights(WhisperForConditionalGeneration, name)
-        self.log_mels = load(AutoFeatureExtractor, name)
+    def __init__(self, name: str, folder: Path, language: str, arithmetic: str) -> None:
+        self.name, self.folder, self.language = name, folder, language
+        self.network = WhisperNetwork(name, folder, arithmetic)
+        self.joins = self.network.arithmetic.startswith(
+            "int8"
+        )  # float sums would vary with the batch
 
-    @torch.inference_mode()
-    def summarise(self, windows: list[np.ndarray], words: list[str]) -> Summary:
-        unread = self._tokenise(words) if words else []
-        sounds, frames, states, scores = [], 0, [], []
-        for index, samples in enumerate(windows):
-            layers = self._encode(samples)
-            sounds.append(sound_sums(layers))
-            frames += layers[0].shape[1]
-            if unread:
-                share = len(samples) / sum(map(len, windows[index:]))
-                read_states, read_scores = self._read_share(layers[-1], unread, share)
-                states.append(read_states)
-                scores += read_scores
-                unread = unread[len(read_scores) :]
-        sound = (torch.stack(sounds).sum(dim=0) / frames).cpu().numpy()
-        if not words:
-            return Summary(sound)
-        prompt = torch.cat(states).mean(dim=0).cpu().numpy()
-        return Summary(sound, prompt, np.array(scores + [np.nan] * len(unread)))
+    @cached_property
+    def speller(self) -> Speller:
+        return Speller(self.name, self.folder, self.language)
 
-    def _encode(self, samples: np.ndarray) -> list[torch.Tensor]:
-        """Each layer's [1, frames, width]. The stock forward pass would insist on 30 s."""
-        encoder = self.model.model.encoder
-        mels = self.log_mels(samples, sampling_rate=RATE, padding="longest", return_tensors="pt")
-        states = gelu(encoder.conv1(mels.input_features.to(self.model.device)))
-        states = gelu(encoder.conv2(states)).transpose(1, 2)
-        states = states + encoder.embed_positions.weight[: states.shape[1]]
-        layers = []
-        for layer in encoder.layers:
-            layers.append(states := layer(states, None))
-        return layers
+    def summarise(self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]]) -> list[Summary]:
+        """From each utterance's windows and words."""
+        everyone = [_Progress(x, self.speller.spell(words) if words else []) for x, words in batch]
+        for index in range(max(len(each.windows) for each in everyone)):
+            going = [each for each in everyone if index < len(each.windows)]
+            heard, readers = self.network.encode([each.windows[index] for each in going]), []
+            for each, speech in zip(going, heard, strict=True):
+                each.sums.append(speech.sums)
+                each.frames += len(speech.states)
+                if each.unread:
+                    share = len(each.windows[index]) / sum(map(len, each.windows[index:]))
+                    readers.append((each, self._offer(speech, each.unread, share), share))
+            unsettled = [reading for _, reading, _ in readers]
+            for _ in range(_PASSES):
+                unsettled = unsettled and self._read(unsettled)
+            for each, reading, share in readers:
+                self._accept(each, reading, share)
+        return [each.summary() for each in everyone]
 
-    def _read_share(
-        self, encoded: torch.Tensor, words: list[list[int]], share: float
-    ) -> tuple[torch.Tensor, list[float]]:
-        """The tokens' states and the words' log probabilities, for the words in this window."""
-        ends = np.cumsum([0, *map(len, words)])
-        room = self.model.config.max_target_positions - len(self._preamble)
-        most = min(room, max((1 + _LEEWAY) * share * ends[-1], ends[1]))
-        ends = ends[ends <= most]
-        tokens = [token for word in words[: len(ends) - 1] for token in word]
-        states, scores = self._read(encoded, tokens)
-        totals = np.cumsum([0, *scores])[ends]
-        count = len(ends) - 1
+    @cached_property
+    def _preamble(self) -> list[int]:
+        return self.speller.preamble()
+
+    @cached_property
+    def _room(self) -> int:
+        return self.network.config["max_target_positions"] - len(self._preamble)
+
+    def _offer(self, speech: Encoded, unread: list[Span], share: float) -> _Reading:
+        """As many spans as may lie in a window that has this share of the remaining time."""
+        ends = np.cumsum([len(span.forms[0].tokens) for span in unread])
+        fits = ends <= min(self._room, max((1 + _LEEWAY) * share * ends[-1], ends[0]))
+        count = int(fits.sum())
+        return _Reading(speech, unread[:count], [0] * count)
+
+    def _accept(self, progress: _Progress, reading: _Reading, share: float) -> None:
+        count, totals = len(reading.spans), np.cumsum([0, *reading.scores])
+        ends = _ends(reading.spans, [0] * count)
         if share < 1 and count:
             # Words that lie beyond the window are improbable: cut where the scores fall away.
             lead = totals - ends * totals[-1] / ends[-1]
             first = int(count * (1 - _LEEWAY) / (1 + _LEEWAY))
             count = first + int(lead[first:].argmax())
-        return states[: ends[count] + 1], np.diff(totals)[:count].tolist()
+        progress.states.append(reading.states[: ends[count] + 1])
+        for span, score in zip(reading.spans[:count], reading.scores, strict=False):
+            progress.scores += [score / span.words] * span.words
+        progress.unread = progress.unread[count:]
 
-    def _read(self, encoded: torch.Tensor, tokens: list[int]) -> tuple[torch.Tensor, np.ndarray]:
-        """The middle third's [tokens + 1, layers * width] states, and each token's score."""
-        ids = torch.tensor([self._preamble + tokens], device=self.model.device)
-        output = self.model.model.decoder(
-            input_ids=ids,
-            encoder_hidden_states=self.model.model.encoder.layer_norm(encoded),
-            use_cache=False,
-            output_hidden_states=True,
-        )
-        depth, start = self.model.config.decoder_layers, len(self._preamble) - 1
-        middle = output.hidden_states[depth // 3 + 1 : max(2 * depth // 3, 1) + 1]
-        logits = self.model.proj_out(output.last_hidden_state[0, start:-1]).cpu()
+    def _read(self, readings: list[_Reading]) -> list[_Reading]:
+        """Score every form of every span. Give the readings that found a better form."""
+        trees = [self._branch(reading) for reading in readings]
+        read = self.network.decode([each.speech for each in readings], [text for text, _ in trees])
+        depth, start = len(read[0]), len(self._preamble) - 1
+        rows, questions = [], []
+        for reading, layers, (_, places) in zip(readings, read, trees, strict=True):
+            if not any(reading.chosen):
+                middle = torch.cat(layers[depth // 3 : max(2 * depth // 3, 1)], dim=1)
+                reading.states = middle[start:]
+            wanted = sorted({row for path in places.values() for row in path})
+            numbers = {row: n for n, row in enumerate(wanted, sum(map(len, rows)))}
+            rows.append(layers[-1][wanted])
+            for (index, choice), path in places.items():
+                form = reading.spans[index].forms[choice]
+                pairs = zip(path, form.tokens, strict=True)
+                questions += [(numbers[row], token, form.has_figures) for row, token in pairs]
+        answers = iter(self._log_probabilities(torch.cat(rows), questions))
 
-        # Capitals and punctuation cannot be heard, so the choice is among words, in either case.
-        spellings, is_word = self._vocabulary
-        logits = logits[:, : len(spellings)]
-        is_right = spellings == spellings[tokens, None]
-        right = logits.masked_fill(~is_right, -torch.inf).logsumexp(dim=1)
-        any_word = logits.masked_fill(~(is_word | is_right), -torch.inf).logsumexp(dim=1)
-        return torch.cat(middle, dim=2)[0, start:], (right - any_word).numpy()
+        unsettled = []
+        for reading, (_, places) in zip(readings, trees, strict=True):
+            scores: list[dict[int, float]] = [{} for _ in reading.spans]
+            for (index, choice), path in places.items():
+                scores[index][choice] = sum(next(answers) for _ in path)
+            reading.scores = [max(each.values()) for each in scores]
+            best = [
+                max(each, key=each.__getitem__) if max(each.values()) > each[n] + _CLEARLY else n
+                for each, n in zip(scores, reading.chosen, strict=True)
+            ]
+            if best != reading.chosen and _ends(reading.spans, best)[-1] <= self._room:
+                reading.chosen = best
+                unsettled.append(reading)
+        return unsettled
 
-    def _tokenise(self, words: list[str]) -> list[list[int]]:
-        """In sentence case, as Whisper writes, whatever the case of the user's prompt."""
-        capital = ["i"] if self.language == "en" else []
-        cased = [
-            word.capitalize() if index == 0 or word.split("'")[0] in capital else word
-            for index, word in enumerate(words)
-        ]
-        return [self._tokeniser.encode(f" {word}", add_special_tokens=False) for word in cased]
+    def _branch(self, reading: _Reading) -> tuple[Text, dict[tuple[int, int], list[int]]]:
+        """The chosen forms as a trunk, with every other form as a branch where its span begins.
+
+        Also, for each span and form, the rows that predict its tokens.
+        """
+        pairs = zip(reading.spans, reading.chosen, strict=True)
+        tokens = self._preamble + [token for span, n in pairs for token in span.forms[n].tokens]
+        parents, places = list(range(-1, len(tokens) - 1)), {}
+        starts = _ends(reading.spans, reading.chosen)
+        children = {(parent, tokens[row]): row for row, parent in enumerate(parents)}
+        for index, (span, start) in enumerate(zip(reading.spans, starts, strict=False)):
+            for choice, form in enumerate(span.forms):
+                if start + len(form.tokens) > self._room:
+                    continue
+                path = [len(self._preamble) - 1 + int(start)]
+                for token in form.tokens[:-1]:
+                    if (path[-1], token) not in children:
+                        children[path[-1], token] = len(tokens)
+                        tokens.append(token)
+                        parents.append(path[-1])
+                    path.append(children[path[-1], token])
+                places[index, choice] = path
+        return Text(tokens, parents), places
+
+    def _log_probabilities(
+        self, states: Tensor, questions: list[tuple[int, int, bool]]
+    ) -> list[float]:
+        """For each row, token, and whether other figures are its rivals.
+
+        Capitals and punctuation cannot be heard, so the choice is among words, in either case.
+        """
+        speller, answers = self.speller, [0.0] * len(questions)
+        order = sorted(range(len(questions)), key=questions.__getitem__, reverse=True)
+        for first in range(0, len(states), _LOGIT_ROWS):
+            logits = self.network.logits(states[first : first + _LOGIT_ROWS]).cpu()
+            logits = logits[:, : speller.end]
+            words = _log_sum(logits + self._only_words)
+            while order and questions[order[-1]][0] < first + _LOGIT_ROWS:
+                row, token, with_figures = questions[number := order.pop()]
+                own, rivals = logits[row - first].numpy(), words[row - first]
+                right = np.logaddexp.reduce(own[speller.cases_of(token)], dtype=float)
+                if with_figures:
+                    rivals = np.logaddexp(
+                        rivals, np.logaddexp.reduce(own[self._figures], dtype=float)
+                    )
+                if not (
+                    speller.has_letters[token] or (with_figures and speller.has_figures[token])
+                ):
+                    rivals = np.logaddexp(rivals, right)
+                answers[number] = min(right - rivals, 0.0)
+        return answers
 
     @cached_property
-    def _tokeniser(self) -> Any:
-        return load(AutoTokenizer, self.name)
+    def _only_words(self) -> Tensor:
+        return torch.where(torch.from_numpy(self.speller.has_letters), 0, -torch.inf)
 
     @cached_property
-    def _preamble(self) -> list[int]:
-        known = self._tokeniser.get_vocab()
-        multilingual = getattr(self.model.generation_config, "is_multilingual", True)
-        if f"<|{self.language}|>" not in known or not (multilingual or self.language == "en"):
-            raise UserError(
-                f'The model {self.name} cannot read prompts in the language "{self.language}".'
-                " Correct `language`, choose another model, or set encoder.prompt to false."
-            )
-        task = [self.language, "transcribe"] if multilingual else []
-        return [known[f"<|{name}|>"] for name in ["startoftranscript", *task, "notimestamps"]]
+    def _figures(self) -> np.ndarray:
+        return np.flatnonzero(self.speller.has_figures & ~self.speller.has_letters)
 
-    @cached_property
-    def _vocabulary(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """For each text token, a number shared by its other cases, and whether it has a letter."""
-        tokeniser = self._tokeniser
-        pieces = tokeniser.convert_ids_to_tokens(list(range(tokeniser.eos_token_id)))
-        numbers: dict[str, int] = {}
-        spellings, is_word = [], []
-        for piece in pieces:
-            text = tokeniser.convert_tokens_to_string([piece]).lower()
-            partial = "\N{REPLACEMENT CHARACTER}" in text  # some of a letter's bytes
-            spellings.append(numbers.setdefault(f"\0{piece}" if partial else text, len(numbers)))
-            is_word.append(partial or any(unicodedata.category(c)[0] in "LM" for c in text))
-        return torch.tensor(spellings), torch.tensor(is_word)
+
+def _ends(spans: list[Span], chosen: list[int]) -> np.ndarray:
+    """The number of tokens before each span, and after the last."""
+    return np.cumsum([0, *(len(s.forms[n].tokens) for s, n in zip(spans, chosen, strict=True))])
+
+
+def _log_sum(logits: Tensor) -> list[float]:
+    """Each row's logsumexp, by way of log_softmax, which is quicker and sums a row in one order."""
+    return (logits.amax(dim=1) - logits.log_softmax(dim=1).amax(dim=1)).tolist()
