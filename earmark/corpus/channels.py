@@ -15,23 +15,33 @@ _BANDS = np.maximum(
 )
 _BANDS[:3] = 0  # an electroglottograph's baseline wanders
 _PERIODS = slice(RATE // 600, RATE // 70)
-_SHAPELESS_DB, _SPEECH_SHAPE_DB, _MUFFLED_DB = 2.0, 6.0, 9.0
+_MOVING_DB, _MUFFLED_DB = 1.0, 9.0
 
 
 @dataclass(frozen=True)
 class _Sound:
-    loud: np.ndarray  # by frame
+    envelope: np.ndarray  # by frame
     is_voice: bool  # not silence, steady noise, clicks or a tone
-    shape_db: float  # how far formants stand out and move, as they do only outside the mouth
+    movement_db: float  # how much the spectrum's shape changes, as it does when the mouth moves
+    formant_db: float  # the most that the usual spectrum rises with frequency
     treble_db: float  # the share of the changing sound that lies above 1 kHz
 
-    def is_fainter_copy(self, other: "_Sound") -> bool:
-        """As an electroglottograph, an accelerometer or a nasal probe is of the microphone."""
-        shapeless = self.shape_db < min(_SPEECH_SHAPE_DB, 0.7 * other.shape_db)
-        if other.loud[self.loud].mean() < 0.5:  # it may be another speaker
-            return shapeless and self.shape_db < _SHAPELESS_DB
-        muffled = self.treble_db < other.treble_db - _MUFFLED_DB
-        return shapeless or (muffled and self.shape_db < 1.3 * other.shape_db)
+    def yields_to(self, other: "_Sound") -> bool:
+        """As an electroglottograph, an accelerometer or a nasal probe does to the microphone."""
+        if _take_turns(self.envelope, other.envelope) or other._is_stiller_than(self):
+            return False
+        shape, other_shape = (3 * each.movement_db + each.formant_db for each in (self, other))
+        muffled = self.treble_db < other.treble_db - _MUFFLED_DB and shape < 1.3 * other_shape
+        plainer = self.movement_db < _MOVING_DB and shape < 0.65 * other_shape
+        return self._is_stiller_than(other) or muffled or plainer
+
+    def _is_stiller_than(self, other: "_Sound") -> bool:
+        return other.movement_db > _MOVING_DB and self.movement_db < 0.6 * other.movement_db
+
+
+def _take_turns(first: np.ndarray, second: np.ndarray) -> bool:
+    vary = all(each.std() > 0.3 * each.mean() for each in (first, second))
+    return vary and np.corrcoef(first, second)[0, 1] < 0.3
 
 
 def microphone(channels: np.ndarray) -> int:
@@ -45,7 +55,7 @@ def microphone(channels: np.ndarray) -> int:
     if channels.shape[1] >= 4 * _FRAME:
         sounds = [_sound(channel) for channel in channels]
         voices = [n for n in kept if sounds[n].is_voice] or kept
-        heard = [n for n in voices if not any(sounds[n].is_fainter_copy(sounds[m]) for m in voices)]
+        heard = [n for n in voices if not any(sounds[n].yields_to(sounds[m]) for m in voices)]
         kept = heard or voices
     return kept[_liveliest(channels[kept]) if len(kept) > 1 else 0]
 
@@ -61,7 +71,7 @@ def _sound(samples: np.ndarray) -> _Sound:
 
     impurity = np.median(np.sort(bins[loud])[:, :-6].sum(axis=1) / bins[loud].sum(axis=1))
     wobble = np.median(abs(powers[loud] / np.median(powers[loud]) - 1))
-    is_tone = impurity < 2e-4 or wobble < 0.02
+    is_tone = impurity < 1e-4 or wobble < 0.015
     # A voice lasts: it fills every 16 ms of some 130 ms, which neither clicks nor pulses do.
     halves = frame_powers(frames.ravel(), _FRAME // 2)
     lasting = np.lib.stride_tricks.sliding_window_view(halves, 8).min(axis=1).max()
@@ -77,7 +87,7 @@ def _sound(samples: np.ndarray) -> _Sound:
     formant = (usual - np.minimum.accumulate(usual)).max()
     change = bands.std(axis=0) + 1e-20
     treble = 10 * np.log10(change[3:].sum() / change.sum())
-    return _Sound(loud, bool(is_voice), 3 * movement + formant, treble)
+    return _Sound(np.sqrt(powers), bool(is_voice), movement, formant, treble)
 
 
 def _liveliest(channels: np.ndarray) -> int:

@@ -68,13 +68,14 @@ def check_audio(
     ratings. Their twins are returned, once for each pair of speakers, for `join_folds`.
     """
     first: dict[bytes, Entry] = {}
-    index, edits = TwinIndex[Entry](), {}
+    index, edits = TwinIndex[Heard](), {}
     by_recording = defaultdict(list)
     for clip in clips:
         entry = clip.entry
         if (other := first.setdefault(clip.digest, entry)) is not entry:
             _report(entry, other, "the same audio", problems)
-        elif clip.print and (twin := index.add(entry, clip.print, partial(_are_parts, entry))):
+        elif clip.print and (found := index.add(clip, clip.print, partial(_are_parts, clip))):
+            twin = found.entry
             if twin.speaker != entry.speaker and are_two_edits(twin, entry):
                 edits[frozenset((twin.speaker, entry.speaker))] = twin, entry
             else:
@@ -103,11 +104,15 @@ def join_folds(folds: dict[str, int], pairs: Iterable[tuple[str, str]]) -> dict[
     return {speaker: numbers.index(fold) for speaker, fold in folds.items()}
 
 
-def _are_parts(entry: Entry, other: Entry) -> bool:
-    """One speaker's rows may overlap in one recording, as a sentence and its words do."""
-    return (entry.speaker, entry.audio) == (other.speaker, other.audio) and not (
-        entry.channels == other.channels and _one_stretch(entry, other)
-    )
+def _are_parts(first: Heard, second: Heard) -> bool:
+    """One speaker's rows may overlap, as a passage and its sentences do."""
+    entry, other = first.entry, second.entry
+    if entry.speaker != other.speaker:
+        return False
+    if entry.audio == other.audio:
+        return entry.channels != other.channels or not _one_stretch(entry, other)
+    shorter, longer = sorted(clip.print.seconds for clip in (first, second) if clip.print)
+    return longer > 3 * shorter
 
 
 def _one_stretch(entry: Entry, other: Entry) -> bool:

@@ -66,6 +66,11 @@ class Print:
     clear: list[int]  # which of those bits noise is unlikely to have flipped
     sound: Callable[[], np.ndarray]
 
+    @property
+    def seconds(self) -> float:
+        """Roughly how long its sound lasts."""
+        return (max(self.times, default=0) - min(self.times, default=0) + _WINDOW) / _LOW_RATE
+
 
 def print_of(pcm: np.ndarray, reread: Callable[[], np.ndarray] | None = None) -> Print:
     """A print keeps a quarter of the samples, unless `reread` can fetch the clip again."""
@@ -308,7 +313,8 @@ def _sounding_powers(frames: np.ndarray) -> np.ndarray:
     bins = np.sort(np.abs(frames) ** 2)
     powers = bins.sum(axis=1)
     background = np.sort(powers)[len(powers) // 10]
-    powers[bins[:, :-6].sum(axis=1) < 1e-3 * powers] = 0
+    is_tone = bins[:, :-6].sum(axis=1) < 3e-4 * powers
+    powers[np.convolve(is_tone, np.ones(5))[2:-2] > 0] = 0  # with its onset and its end
     return powers * (powers >= np.clip(30 * background, powers.max() / 1e4, powers.max() / 30))
 
 

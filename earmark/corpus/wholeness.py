@@ -27,6 +27,7 @@ _LAYOUTS = {
     b"RF64": _RIFF,
     b"BW64": _RIFF,
     b"RIFX": _Chunks(12, ">4sI", b"data"),
+    b"FORMDS16": _Chunks(12, "<4sI", b"SDA_"),  # NSP
     b"FORM": _Chunks(12, ">4sI", b"SSND"),  # AIFF
     b"riff": _Chunks(40, "<4s12xQ", b"data", 8, counts_header=True),  # Wave64
     b"caff": _Chunks(8, ">4sQ", b"data", 1),
@@ -44,8 +45,8 @@ def check_bytes(file: BinaryIO) -> None:
         raise UserError("is empty. Export it again, or remove its row.")
     file.seek(0)
     magic = file.read(8)
-    if magic[:4] in _LAYOUTS and magic != b"FORMDS16":  # FFmpeg gives an NSP file's promise itself
-        _check_chunks(file, size, _LAYOUTS[magic[:4]])
+    if layout := _LAYOUTS.get(magic) or _LAYOUTS.get(magic[:4]):
+        _check_chunks(file, size, layout)
     elif magic[:4] == b"OggS":
         file.seek(max(size - _LONGEST_OGG_PAGE, 0))
         _check_last_page(file.read().rpartition(b"OggS\0")[2])

@@ -182,3 +182,85 @@ def test_an_array_in_any_form_gives_the_samples_of_its_file(tmp_path):
 def test_a_bad_array_is_named(array, rate, cause):
     with pytest.raises(UserError, match=f"take 3 .*{cause}"):
         decode(Samples(array, rate, "take 3"))
+
+
+def write_container(path, tracks, video_seconds=0, codec="aac", **options):
+    """Each track is its samples and its start in seconds. The last one is the default."""
+    with av.open(str(path), "w", options=options) as container:
+        if video_seconds:
+            video = container.add_stream("mpeg4", rate=10, width=32, height=32)
+        sounds = [container.add_stream(codec, rate=RATE, layout="mono") for _ in tracks]
+        if len(tracks) > 1:
+            sounds[-1].disposition = av.stream.Disposition.default
+        for number in range(10 * video_seconds):
+            picture = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+            picture.pts = number
+            container.mux(video.encode(picture))
+        for stream, (samples, start) in zip(sounds, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(pcm(samples)[None], format="s16", layout="mono")
+            frame.sample_rate, frame.pts = RATE, start * RATE
+            container.mux([*stream.encode(frame), *stream.encode(None)])
+        if video_seconds:
+            container.mux(video.encode(None))
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_video_gives_its_default_sound_track(tmp_path, name):
+    path = write_container(tmp_path / name, [(tone(300), 0), (tone(1000), 0)], 1)
+    assert peak_hertz(read(path)) == pytest.approx(1000, abs=2)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_times_in_a_video_count_from_its_first_picture(tmp_path, name):
+    samples = read(write_container(tmp_path / name, [(tone(1000), 1)], 4), end=4)
+    sound = np.flatnonzero(abs(samples) > 3000) / RATE
+    assert [sound[0], sound[-1], len(samples) / RATE] == pytest.approx([1, 2, 4], abs=0.02)
+
+
+def test_a_video_whose_sound_ends_early_is_whole(tmp_path):
+    path = write_container(tmp_path / "a.wmv", [(tone(1000), 0)], 4, "mp3")
+    assert len(read(path)) / RATE == pytest.approx(4, abs=0.2)
+
+
+def by_soundfile(format, **options):
+    return lambda path, x: soundfile.write(path, x, RATE, format=format, **options)
+
+
+WHOLE = {
+    **{
+        f"a.{format}": by_soundfile(format)
+        for format in ["RF64", "W64", "CAF", "AIFF", "AU", "MP3", "OGG"]
+    },
+    "rifx.wav": by_soundfile("WAV", endian="BIG"),
+    "a.nsp": write_nsp,
+    "bare.mp3": lambda path, x: write_container(path, [(x, 0)], codec="mp3", write_xing="0"),
+    "a.opus": lambda path, x: write_container(path, [(x, 0)], codec="libopus"),
+    "a.webm": lambda path, x: write_container(path, [(x, 0)], codec="libopus"),
+    "a.mkv": lambda path, x: write_container(path, [(x, 0)], 6),
+    "a.avi": lambda path, x: write_container(path, [(x, 0)], 6, "pcm_s16le"),
+}
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_half_a_file_is_refused_in_any_format(tmp_path, name):
+    WHOLE[name](path := tmp_path / name, voice(seconds=6))
+    assert len(read(path)) / RATE == pytest.approx(6, abs=0.15)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UserError, match="cut short"):
+        decode(path)
+
+
+def test_a_header_that_stops_halfway_is_refused_but_trailing_tags_are_not(tmp_path):
+    wav = (path := write_wav(tmp_path / "a.wav", voice())).read_bytes()
+    for tail in (
+        b"LIST" + struct.pack("<I", 5000) + b"x" * 5000,
+        b"ID3" + b"\4" * 5000,
+        bytes(5000),
+    ):
+        path.write_bytes(wav + tail)
+        assert len(read(path)) == RATE
+    for broken in (wav[:40] + struct.pack("<I", RATE) + wav[44:], wav + wav):
+        path.write_bytes(broken)
+        with pytest.raises(UserError, match="header that counts only 50%"):
+            decode(path)
