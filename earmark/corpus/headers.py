@@ -126,7 +126,7 @@ def time_columns(columns: Collection[str]) -> dict[str, tuple[str, float | None]
     found: dict[str, tuple[str, float | None]] = {}
     # ELAN writes each time in several units. The plainest is used.
     for column in sorted(columns, key=lambda column: (column not in _TIMES, len(column))):
-        words = set(words_in(re.sub(r"^t(?=start|end)|(?<=\w)(?=time)", "t ", column)))
+        words = set(words_in(re.sub(r"^t(?=start|end)|time", " ", column)))
         rest = words - _ABOUT_TIME - _SECONDS - _MILLISECONDS - _SAMPLES
         for name, synonyms in _TIMES.items():
             if len(rest) == 1 and rest <= synonyms:

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from zipfile import is_zipfile
 
 from earmark.corpus.entries import MISSING, parse_time
 from earmark.corpus.headers import Headers, time_columns
@@ -20,6 +19,7 @@ from earmark.wording import count, listed
 
 REQUIRED = ("audio", "speaker")
 _TITLE_LINES = 50
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip; XLS, or XLSX with a password
 _QUALTRICS_TRIALS = {"1", "2", "8", "9", "12", "17", "survey preview", "survey test", "spam"}
 
 
@@ -70,7 +70,9 @@ def read_tables(
 
     if not path.is_file():
         raise UserError(f"{path} is not a file. Correct the path.")
-    if not is_zipfile(path) and path.suffix.lower() != ".xlsx":
+    with path.open("rb") as file:
+        is_workbook = file.read(4) in _WORKBOOK_STARTS
+    if not is_workbook:
         found = {"": _text_lines(path, starts_table)}
     else:
         found = _workbook_lines(path, starts_table, headers.worksheets)

@@ -7,10 +7,10 @@ from statistics import StatisticsError, correlation, fmean, median, pstdev
 
 from earmark.config.ratings import Scale, Sheets
 from earmark.corpus.entries import parse_number
-from earmark.corpus.rows import column_name
+from earmark.corpus.rows import column_name, words_in
 from earmark.corpus.utterance import Utterance
 from earmark.errors import Problems
-from earmark.ratings.columns import UNNAMED, is_named
+from earmark.ratings.columns import NOT_RATERS, UNNAMED, is_named
 from earmark.ratings.table import Ratings, sitting_id, speaker_scores
 from earmark.wording import count, listed
 
@@ -48,7 +48,12 @@ def _heaped_codes(
     # A speaker's rating, repeated on each of their rows, was given once.
     rows = (row for row in ratings.rows if row.scale == scale.name)
     tally = Counter(v for _, _, v in {(speaker_of.get(r.id, r.id), r.rater, r.value) for r in rows})
-    reach, trusted = max((scale.high - scale.low) / 10, 2), set(map(parse_number, config.trust))
+    trusted = set(map(parse_number, config.trust))
+
+    def near(code: int) -> int:
+        reach = max((scale.high - scale.low) / (20 if tally[code] > 2 else 10), 2)
+        return sum(n for value, n in tally.items() if 0 < abs(value - code) <= reach)
+
     return [
         f"{code} is given {tally[code]} times on {scale.name}, with hardly a rating near it, as a"
         f" code for no rating would be. In the config, write missing: [{code}] if it is one, or"
@@ -57,7 +62,7 @@ def _heaped_codes(
         if code > (scale.low + 2 * scale.high) / 3
         and code not in trusted
         and tally[code] >= (2 if code > 9 else _FEWEST)
-        and tally[code] > 4 * sum(n for v, n in tally.items() if 0 < abs(v - code) <= reach)
+        and tally[code] > 4 * near(code)
         and len(tally) > 3
     ]
 
@@ -68,24 +73,24 @@ def _odd_raters(panel: Panel, scale: Scale, controls: Collection[str], config: S
     for item, given in panel.items():
         for rater in given:
             items[rater].append(item)
-    judged = [r for r in items if not is_named(config, r, f"{scale.name}_{r}")]
-    faults, left_out = [], set[str]()
-    while True:
-        found = [
-            (*oddity, rater)
-            for rater in judged
-            if rater not in left_out
-            and (oddity := _oddity(rater, items[rater], panel, left_out, scale, controls))
-        ]
-        if not found:
-            return faults
-        _, what, rater = max(found)
+    named = {rater for rater in items if is_named(config, rater, f"{scale.name}_{rater}")}
+    # One that is named like a scale has been doubted once already.
+    left_out = {rater for rater in named if NOT_RATERS.intersection(words_in(rater))}
+    left_out |= {r for r in items if column_name(r) in map(column_name, config.trust)}
+    faults = []
+    while found := [
+        (*oddity, rater)
+        for rater in items.keys() - left_out
+        if (oddity := _oddity(rater, items[rater], panel, left_out, named, scale, controls))
+    ]:
+        _, what, key, rater = max(found, key=lambda each: (round(each[0], 9), each[-1]))
         left_out.add(rater)
         who = "the only rater" if rater == UNNAMED and len(items) == 1 else f"the rater {rater}"
         faults.append(
             f"on {scale.name}, {who} {what}. Correct the ratings, or list the column in the"
-            f" config's `ignore_columns`. If they are meant, write raters: [{rater}]."
+            f" config's `ignore_columns`. If they are meant, write {key}: [{rater}]."
         )
+    return faults
 
 
 def _oddity(
@@ -93,10 +98,11 @@ def _oddity(
     items: list[Item],
     panel: Panel,
     left_out: set[str],
+    named: set[str],
     scale: Scale,
     controls: Collection[str],
-) -> tuple[float, str] | None:
-    """How surely a rater is at fault, and how."""
+) -> tuple[float, str, str] | None:
+    """How surely a rater is at fault, how, and the setting that overrules it."""
     own, others, names = [], [], set[str]()
     for item in items:
         if rest := {r: v for r, v in panel[item].items() if r != rater and r not in left_out}:
@@ -107,26 +113,33 @@ def _oddity(
     if n < _FEWEST:  # with nobody to compare with, only the plainest faults show
         own = [panel[item][rater] for item in items if item[1] not in controls]
         values = {scale.low + span * share for share in own}
-        if len(own) >= 3 * _FEWEST and len(values) == 1 and len(items) < len(panel):
-            return 3, f"gives {values.pop():g} every time"
+        if len(own) >= 2 * _FEWEST and len(values) == 1 and len(items) < len(panel):
+            return 3, f"gives {values.pop():g} every time", "trust"
         if len(own) >= _FEWEST and span >= 10 and _are_shares(values):
-            return 3, f"stays between 0 and 1, on a scale to {scale.high:g}"
+            return 3, f"stays between 0 and 1, on a scale to {scale.high:g}", "trust"
         return None
 
     # Among healthy voices, honest raters need not correlate. But then they differ little.
     gap = fmean(abs(a - b) for a, b in zip(own, others, strict=True))
     values = {round(scale.low + span * share, 9) for share in own}
     beside = listed(sorted(names), 4)
+    if span >= 3 and _are_shares(values) and scale.low + span * max(others) > 2:
+        return 3, f"stays between 0 and 1, unlike {beside}", "trust"
     if gap > max(0.1, 0.6 / sqrt(n)) and pstdev(others) > 0.1:
         if len(values) == 1:
-            return 3, f"gives {values.pop():g} every time, unlike {beside}"
-        if max(own) < 0.34 * max(others) and max(own) <= 0.26 and fmean(own) < 0.3 * fmean(others):
-            return 3, f"stays between {min(values):g} and {max(values):g}, far below {beside}"
+            return 3, f"gives {values.pop():g} every time, unlike {beside}", "trust"
+        if max(own) <= 0.26 * max(others) and fmean(own) < 0.3 * fmean(others):
+            what = f"stays between {min(values):g} and {max(values):g}, far below {beside}"
+            return 3, what, "trust"
     r = _correlation(own, others)
     if r is None or gap < 0.2 or r > 0.2 or _upper_bound(r, n, 1.645) > atanh(0.5):
         return None
-    what = "seems reversed beside" if r < -0.5 else "does not agree at all with"
-    return gap - r, f"{what} {beside} (r {r:.2f} over {count(n, 'rating')})"
+    evidence = f"{beside} (r {r:.2f} over {count(n, 'rating')})"
+    if r < -0.5:
+        return gap - r, f"seems reversed beside {evidence}", "trust"
+    if rater in named or names <= named:
+        return None
+    return gap - r, f"does not agree at all with {evidence}", "raters"
 
 
 def _are_shares(values: set[float]) -> bool:

@@ -1,20 +1,19 @@
 """Which of a sheet's columns hold ratings: on what scale, and by whom."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from itertools import pairwise
-from statistics import StatisticsError, correlation, fmean, median, pstdev, stdev, variance
 
 from earmark.config.ratings import Scale, Sheets
-from earmark.corpus.entries import MISSING, parse_number
+from earmark.corpus.entries import MISSING
 from earmark.corpus.headers import Headers
-from earmark.corpus.rows import KNOWN, Row, is_broken, words_in
+from earmark.corpus.rows import KNOWN, Row, words_in
 from earmark.errors import Problems, UserError
 from earmark.ratings.values import parse_rating
 from earmark.wording import listed
 
+LONG = ("rater", "scale", "word", "phone")  # what parts the rows of a long sheet
 UNNAMED = "score"  # the rater of a column that names none
 
 
@@ -22,27 +21,27 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words_in(words))
 
 
-_SCORE = _set("score scores rating ratings")
-_RATER = _set("rater listener judge annotator expert clinician slp juge auditeur")
+SCORE_WORDS = _set("score scores rating ratings")
+RATER_WORDS = _set("rater listener judge annotator expert clinician slp juge auditeur")
 _PASS = r"[\W_]*(?:(?:time|pass|trial|rep|repeat|round)[\W_]*\d+|retest|repeat)$"
-_SUMMARY = _set(
+SUMMARY_WORDS = _set(
     """mean avg average moy moyenne mittelwert media median médiane sd std stdev standard var
     variance se sem total sum min minimum max maximum range n count rounded category band class"""
 )
-_BESIDE_SUMMARY = _set("deviation dev error of all the speaker overall raters listeners z") | _RATER
+BESIDE_SUMMARY = (
+    _set("deviation dev error of all the speaker overall raters listeners z") | RATER_WORDS
+)
 _REMARK = _set("note notes comment comments remark remarks date")
-_DEGREES = _set("normal none borderline slight mild moderate marked severe profound to")
 _QUALITIES = _set(
     """severity roughness rough breathiness breathy strain asthenia hoarseness grade instability
     hypernasality hyponasality nasality resonance emission turbulence intelligibility articulation
     comprehensibility acceptability understandability naturalness accentedness accuracy fluency
     prosody prosodic completeness pronunciation effort sévérité intelligibilité"""
 )
-_NOT_RATERS = _QUALITIES | _set(
+NOT_RATERS = _QUALITIES | _set(
     """pitch loudness quality rate stress confidence certainty difficulty overall consensus final
     pre post before after baseline followup time visit week month vowel sentence reading"""
 )
-_ENOUGH_TO_COMPARE = 8
 
 
 @dataclass(frozen=True)
@@ -84,11 +83,11 @@ def read_layout(rows: list[Row], config: Sheets, place: str, problems: Problems)
             words = set(words_in(meaning.rater))
             if not words or is_named(config, column, meaning.rater):
                 layout.ratings[column] = meaning
-            elif words <= _SUMMARY | _BESIDE_SUMMARY and words & _SUMMARY:
+            elif words <= SUMMARY_WORDS | BESIDE_SUMMARY and words & SUMMARY_WORDS:
                 layout.summaries.append(column)
             elif words <= _REMARK:
                 layout.remarks.append(column)
-            elif words & _NOT_RATERS:
+            elif words & NOT_RATERS:
                 layout.remarks.append(column)
                 problems.add(
                     place,
@@ -109,6 +108,12 @@ def read_layout(rows: list[Row], config: Sheets, place: str, problems: Problems)
         if meaning.scale is None and "scale" not in columns:
             problems.add(place, f"{column} needs a scale column, since there are several scales.")
             del layout.ratings[column]
+            layout.remarks.append(column)
+    taken = set()
+    for column, meaning in layout.ratings.items():
+        if meaning in taken and not re.search(_PASS, column):  # as score_1 and score.1
+            layout.ratings[column] = Column(meaning.scale, column)
+        taken |= set() if re.search(_PASS, column) else {meaning}
     if layout.heard and any(m.scale in (None, config.scale) for m in layout.ratings.values()):
         problems.add(
             place,
@@ -143,7 +148,7 @@ def _meaning(column: str, beside: list[str], rows: list[Row], config: Sheets) ->
         words = words_in(re.sub(_PASS, "", before))
         numbered = len(words) == 2 and (words[1].isdigit() or len(words[1]) == 1)
         short = bool(scale or before != column) and words[:1] == ["r"]
-        if not (numbered and (words[0] in _RATER or short)):
+        if not (numbered and (words[0] in RATER_WORDS or short)):
             return None
         if before == column and not share_on_scale(rows, column, config):
             return None  # it says who rated
@@ -170,7 +175,7 @@ def _bare(part: str) -> str:
 def _rater_name(written: str) -> str:
     """ "Rater 1 Time 2" and "rater1time1" are both rater 1."""
     name = re.sub(_PASS, "", written) or written
-    return re.sub(rf"^(?:{'|'.join(_RATER)})(?:[\W_]+(?=\w)|(?=\d))", "", name)
+    return re.sub(rf"^(?:{'|'.join(RATER_WORDS)})(?:[\W_]+(?=\w)|(?=\d))", "", name)
 
 
 def read_scale_cells(
@@ -212,70 +217,3 @@ def share_on_scale(rows: list[Row], column: str, config: Sheets) -> float:
     cells = [cell for row in rows if (cell := row.get(column)).casefold() not in MISSING]
     fitting = {cell for cell in set(cells) if any(fits(cell, scale) for scale in config.scales)}
     return sum(cell in fitting for cell in cells) / max(len(cells), 1)
-
-
-Rated = list[tuple[Row, list[float]]]  # rows, each with its ratings on one scale
-
-
-def equals_a_statistic(column: str, rated: Rated, averages_only: bool = False) -> bool:
-    """Whether every cell is one statistic of its row's ratings, as far as it is written out."""
-    statistics: list[Callable[[list[float]], float]] = [fmean, median]
-    if not averages_only:
-        statistics += [min, max, sum, len, stdev, pstdev, variance, lambda v: max(v) - min(v)]
-
-    def equal(cell: str, statistic: Callable[[list[float]], float], values: list[float]) -> bool:
-        decimals = len(re.split("[.,]", cell + ".")[1]) if not averages_only else 1
-        try:
-            exact = statistic(values)
-        except StatisticsError:  # the spread of one rating
-            exact = 0
-        number = parse_number(cell.rstrip("% "))
-        return number is not None and abs(number - exact) <= 0.51 * 10.0 ** -min(decimals, 2)
-
-    cells = [(row.get(column), values) for row, values in rated]
-    cells = [(c, v) for c, v in cells if c.casefold() not in MISSING and not is_broken(c)]
-    return any(all(equal(c, statistic, v) for c, v in cells) for statistic in statistics)
-
-
-def restates(column: str, rated: Rated, raters: Collection[str], config: Sheets) -> bool:
-    """Whether a column only says the ratings again, which the audit would take for a confound."""
-    words = set(words_in(column))
-    rating_words = _SCORE.union(*(words_in(scale.name) for scale in config.scales))
-    only_summary = words & _SUMMARY and words <= _SUMMARY | _BESIDE_SUMMARY | rating_words
-    if only_summary and words - {"class", "category", "band"}:
-        return True
-    if any(column == f"{word}_{rater}" for word in words & _NOT_RATERS for rater in raters):
-        return True  # the same raters on a scale that is not in this run
-    cells = {row.get(column) for row, _ in rated} - {""}
-    if len(cells) > 2 and all(_DEGREES.issuperset(words_in(cell) or "?") for cell in cells):
-        means: dict[str, list[float]] = {cell: [] for cell in cells}
-        for row, values in rated:
-            means.get(row.get(column), []).append(fmean(values))
-        spans = sorted((min(each), max(each)) for each in means.values())
-        return all(below[1] <= above[0] for below, above in pairwise(spans))
-    r = abs(_correlation(column, rated) or 0)
-    if words & (_SUMMARY | rating_words) and r > 0.995:
-        return True
-    return len(cells) > 2 and r > 0.9 and equals_a_statistic(column, rated, averages_only=True)
-
-
-def may_be_a_rater(column: str, rows: list[Row], rated: Rated, config: Sheets) -> bool:
-    """Named after the scale or a rater, on the scale, and not shown to be something else."""
-    hints = ["score", "rating", *_RATER, *("_".join(words_in(s.name)) for s in config.scales)]
-    name = "_".join(words_in(column))
-    if not any(hint in name for hint in hints) or name in ("rater", "scorer"):
-        return False
-    r = _correlation(column, rated)
-    return (r is None or abs(r) > 0.4) and share_on_scale(rows, column, config) >= 0.8
-
-
-def _correlation(column: str, rated: Rated) -> float | None:
-    """With the rows' mean ratings. None where too few rows have both."""
-    numbers = ((parse_number(row.get(column).rstrip("% ")), values) for row, values in rated)
-    pairs = [(number, fmean(values)) for number, values in numbers if number is not None]
-    if len(pairs) < min(_ENOUGH_TO_COMPARE, max(len(rated), 3)):
-        return None
-    try:
-        return correlation(*zip(*pairs, strict=True))
-    except StatisticsError:
-        return 0.0

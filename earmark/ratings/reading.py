@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from statistics import fmean
 
 from earmark.config import Config, Scale
 from earmark.corpus.entries import parse_number
@@ -15,13 +14,14 @@ from earmark.corpus.utterance import Utterance
 from earmark.errors import Problems, UserError
 from earmark.phonetics.prompts import words_of
 from earmark.ratings import columns
-from earmark.ratings.columns import UNNAMED, Layout, Rated
+from earmark.ratings.columns import LONG, UNNAMED, Layout
 from earmark.ratings.joining import KEYS, Index, Match
+from earmark.ratings.restating import Rated, mean_columns, restates, review_columns
+from earmark.ratings.surveys import read_surveys
 from earmark.ratings.table import Level, Rating, Ratings, sitting_id
 from earmark.ratings.values import is_missing_code, parse_rating, score_answers
 from earmark.wording import listed
 
-_LONG = ("rater", "scale", "word", "phone")
 _SYNONYMS = {
     "rater": ("rater_id", "rater_name", "listener", "listener_id", "judge", "annotator", "scorer"),
     "score": ("rating", "value"),
@@ -88,6 +88,7 @@ class Reading:
         self._take_listed(listing, name)
         for sheet, (_, layout) in zip(sheets, with_ratings[1:], strict=True):
             self._read_sheet(sheet, layout, index)
+        self._keep_one_version()
         self._name_raters()
         self._tidy_metadata(listing.rows)
         self._check_scales(name, [*rows, *(row for sheet in sheets for row in sheet.rows)])
@@ -112,7 +113,7 @@ class Reading:
         """A long corpus sheet repeats a recording for each rater, scale or word."""
         _use_synonyms(listing.rows, ["rater"] if layout.ratings else [])
         filled = columns.filled_columns(listing.rows)
-        is_long = (layout.ratings or layout.heard) and set(_LONG) & set(filled)
+        is_long = (layout.ratings or layout.heard) and set(LONG) & set(filled)
         first: dict[object, Row] = {}
         matches = []
         for row in listing.rows:
@@ -127,6 +128,9 @@ class Reading:
         for path in {path.resolve(): path for path in self.config.ratings}.values():
             found = read_tables(
                 path, lambda names: any(k in names for k in KEYS), self.headers, self.problems
+            )
+            found = found or read_surveys(
+                path, index.rows, self.config, self.headers, self.problems
             )
             if not found:
                 raise UserError(
@@ -148,7 +152,7 @@ class Reading:
         matches, lines = index.match(sheet, rated, self.problems)
         self.lines += lines
         dropped = self._take(matches, layout, sheet.place, sheet, by_word=True)
-        dropped += [*KEYS, "visit", "start", "end", "channel", *(_LONG if rated else ())]
+        dropped += [*KEYS, "visit", "start", "end", "channel", *(LONG if rated else ())]
         dropped += ["text"] * bool(rated and all(row.get("text") for row in index.rows))
         others = [c for c in columns.filled_columns(sheet.rows) if c not in dropped]
         if rated:
@@ -167,7 +171,7 @@ class Reading:
         for match, column, scale, value in cells:
             by_row[scale, id(match.row)][column] = value
         rows = {id(match.row): match.row for match in matches}
-        means = self._mean_columns(layout, by_row, rows)
+        means = mean_columns(layout, by_row, rows, self.config, self.problems)
         spelling: dict[str, str] = {}
         for match, column, scale, value in cells:
             if column in means and len(by_row[scale, id(match.row)]) > 1:
@@ -188,7 +192,9 @@ class Reading:
         for (scale, row_id), values in by_row.items():
             own_values = [v for c, v in values.items() if c not in means or len(values) == 1]
             rated[None if rows[row_id].get("scale") else scale].append((rows[row_id], own_values))
-        ignored = self._review(list(rows.values()), layout, list(rated.values()), place, sheet)
+        ignored = review_columns(
+            list(rows.values()), layout, list(rated.values()), place, self.config, self.problems
+        )
         self.headers.ignored |= dict.fromkeys([*layout.summaries, *layout.remarks, *ignored])
         return [*layout.columns, *ignored, *["scale"] * bool(layout.ratings)]
 
@@ -217,63 +223,6 @@ class Reading:
             for row, column, ppd in score_answers(pairs, layout.heard, self.config, self.problems):
                 yield of_row[id(row)], column, self.config.scale, ppd
 
-    def _mean_columns(
-        self,
-        layout: Layout,
-        by_row: dict[tuple[Scale, int], dict[str, float]],
-        rows: dict[int, Row],
-    ) -> set[str]:
-        """A bare `score` beside raters is their mean, unless pandas made score.1 of its twin."""
-        bare = {
-            column
-            for column, meaning in layout.ratings.items()
-            if not meaning.rater
-            and f"{column}.1" not in layout.ratings
-            and not (self.config.raters != ("*",) and columns.is_named(self.config, column))
-        }
-        for (_, row_id), values in by_row.items():
-            for column in sorted(bare & set(values)) if len(values) > 1 else []:
-                mean = fmean(value for other, value in values.items() if other != column)
-                if abs(values[column] - mean) > 0.051:
-                    self.problems.add(
-                        rows[row_id].place_of(column),
-                        f"{column} is {values[column]:g}, but the raters' mean is {mean:.2f}."
-                        " In the config, list it in `raters` if it is one, or else list it or the"
-                        " raters in `ignore_columns`.",
-                    )
-        return bare
-
-    def _review(
-        self, rows: list[Row], layout: Layout, scales: list[Rated], place: str, sheet: Sheet | None
-    ) -> list[str]:
-        """The other columns that restate the ratings. One that may be a rater is refused."""
-        for column in layout.summaries:
-            if not scales and not sheet and self.config.ratings:
-                continue  # it summarises another sheet
-            if not any(columns.equals_a_statistic(column, rated) for rated in scales):
-                self.problems.add(
-                    place,
-                    f"{column} would count as one more rater, yet does not summarise the"
-                    " others. In the config, list it in `ignore_columns` or in `raters`.",
-                )
-        raters = {meaning.rater for meaning in layout.ratings.values()}
-        ignored = []
-        for column in columns.filled_columns(rows):
-            if column in (*KNOWN, *_LONG, *layout.columns):
-                continue
-            if any(columns.restates(column, rated, raters, self.config) for rated in scales):
-                ignored.append(column)
-            elif any(
-                columns.may_be_a_rater(column, rows, rated, self.config)
-                for rated in scales or [[]] * (not self.config.ratings)
-            ):
-                self.problems.add(
-                    place,
-                    f"{column} may hold ratings. In the config, list it in `raters` if it does."
-                    " If not, give it another name in `columns`, or list it in `ignore_columns`.",
-                )
-        return ignored
-
     def _position(self, match: Match) -> tuple[Level, str]:
         word, phone = match.row.get("word"), match.row.get("phone")
         if not word and not phone:
@@ -295,7 +244,7 @@ class Reading:
         """Repeated rows are one rater's passes, unless some column says what else they are."""
         repeats = defaultdict(list)
         for match in matches:
-            repeats[id(match.speech[0]), *map(match.row.get, _LONG)].append(match.row)
+            repeats[id(match.speech[0]), *map(match.row.get, LONG)].append(match.row)
         repeated = [rows for rows in repeats.values() if len(rows) > 1]
         for column in others if 2 * len(repeated) > len(repeats) else []:
             cells = {match.row.get(column) for match in matches}
@@ -345,27 +294,39 @@ class Reading:
             except UserError as error:
                 self.problems.add(row.place, f"{scale_name} {error}")
 
-    def _name_raters(self) -> None:
-        """Sheets that rate the same speech and name no rater are one rater's each."""
-        first: dict[object, Given] = {}
-        shared: dict[int, Sheet] = {}
+    def _keep_one_version(self) -> None:
+        """A rating that two places give must be the same, since neither is known to be newer."""
+        versions: dict[object, list[Given]] = defaultdict(list)
+        for each in self.given:
+            if each.sheet is None:
+                versions[each.about, each.rater or UNNAMED].append(each)
+            if each.level == "utterance":  # it would hide any rating of its sitting
+                versions[_sitting(each.speech), each.scale.name].append(each)
         kept = []
         for each in self.given:
-            other = first.setdefault((each.about, each.rater or UNNAMED), each)
-            if other.sheet is each.sheet:
-                pass
-            elif other.sheet is None or each.sheet is None:
-                if other.value == each.value:
-                    continue
+            others = versions.get((each.about, each.rater or UNNAMED))
+            if not others and each.level == "sitting":
+                others = versions.get((_sitting(each.speech), each.scale.name))
+            others = [other for other in others or [] if other.sheet is not each.sheet]
+            if not others:
+                kept.append(each)
+            elif not any(other.value == each.value for other in others):
                 self.problems.add(
                     each.place,
-                    f"gives {each.scale.name} {each.value:g}, but the corpus gives {other.value:g}"
-                    f" at {other.place}. Keep one, or list the corpus's in the config's"
+                    f"gives {each.scale.name} {each.value:g}, but {others[0].place} gives"
+                    f" {others[0].value:g}. Keep one, or list the other in the config's"
                     " `ignore_columns`, as in corpus.csv:score.",
                 )
-            elif not each.rater:
-                shared |= {id(each.sheet): each.sheet, id(other.sheet): other.sheet}
-            kept.append(each)
+        self.given = kept
+
+    def _name_raters(self) -> None:
+        """Sheets that rate the same speech and name no rater are one rater's each."""
+        first: dict[object, Sheet] = {}
+        shared: dict[int, Sheet] = {}
+        for each in self.given:
+            if each.sheet and not each.rater:
+                other = first.setdefault(each.about, each.sheet)
+                shared |= {id(s): s for s in (other, each.sheet) if other is not each.sheet}
         chosen = set(map(column_name, self.config.worksheet))
         for sheet in shared.values():
             named = column_name(sheet.title) in chosen or columns.is_named(self.config, sheet.title)
@@ -376,12 +337,11 @@ class Reading:
                     " same speech. In the config, choose a `worksheet`, or list them in `raters`.",
                 )
         stems = Counter(sheet.title or sheet.path.stem for sheet in shared.values())
-        for each in kept:
+        for each in self.given:
             if not each.rater and (own := shared.get(id(each.sheet))):
                 stem = own.title or own.path.stem
                 each.rater = stem if stems[stem] == 1 else f"{own.path.parent.name}/{stem}"
             each.rater = each.rater or UNNAMED
-        self.given = kept
 
     def _tidy_metadata(self, rows: list[Row]) -> None:
         """Columns may restate the ratings of another sheet, and hold codes for a missing value."""
@@ -400,12 +360,12 @@ class Reading:
         for column in columns.filled_columns(rows):
             if column in KNOWN and column != "group":
                 continue
-            restates = column not in ("group", "site") and any(
-                columns.restates(column, rated, (), self.config) for rated in scales
+            again = column not in ("group", "site") and any(
+                restates(column, rated, (), self.config) for rated in scales
             )
-            self.headers.ignored |= dict.fromkeys([column] * restates)
+            self.headers.ignored |= dict.fromkeys([column] * again)
             for row in rows:
-                if restates or (codes and is_missing_code(row.get(column), codes)):
+                if again or (codes and is_missing_code(row.get(column), codes)):
                     row.cells.pop(column, None)
 
     def _check_scales(self, corpus: str, rows: list[Row]) -> None:

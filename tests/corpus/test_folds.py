@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from helpers import plain_rows, prepared, write_sheet
 
+from earmark.config import Config
 from earmark.errors import UserError
-from earmark.experiment.fits import REFIT, Fit
+from earmark.experiment.fits import REFIT, Design, Fit
 from earmark.ratings.folds import stratified_folds
 
 
@@ -28,10 +29,11 @@ def test_leaving_one_speaker_out_keeps_their_visits_together(tmp_path):
 def test_a_given_split_never_trains_on_its_test_speakers(tmp_path):
     splits = ["train", "Train", "test", "test"]
     rows = [row | {"split": s} for row, s in zip(plain_rows(tmp_path), splits, strict=True)]
-    corpus = prepared(write_sheet(tmp_path / "s.csv", rows))
-    assert [u.speaker for u in Fit("x", 1).split(corpus, 0)[1]] == ["c", "d"]
+    prepared(write_sheet(tmp_path / "s.csv", rows))
+    design = Design(Config(), tmp_path, tmp_path / "exp")
+    assert [u.speaker for u in design.split(Fit("x", 1))[1]] == ["c", "d"]
     for fold in (1, REFIT):
-        assert [u.speaker for u in Fit("x", fold).split(corpus, 0)[0]] == ["a", "b"]
+        assert [u.speaker for u in design.split(Fit("x", fold))[0]] == ["a", "b"]
 
     rows[2]["speaker"] = "a"
     with pytest.raises(UserError, match=r"s.csv:4: a is in test here and in train"):
