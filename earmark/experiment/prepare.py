@@ -23,7 +23,7 @@ from earmark.phonetics.prompts import describe_left_out, language_problem, scrip
 from earmark.ratings.checks import check_ratings, describe_scale
 from earmark.ratings.folds import stratified_folds
 from earmark.ratings.reading import Reading
-from earmark.ratings.table import RATINGS, Ratings, Targets, speaker_scores
+from earmark.ratings.table import Ratings, Targets, speaker_scores
 from earmark.store.outputs import Output
 from earmark.store.stamps import Stamp
 from earmark.wording import count, listed
@@ -195,8 +195,7 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
         replace(u, fold=folds[u.speaker], audio=out.absolute() / "wav" / u.audio.name)
         for u in rated.utterances
     ]
-    write_corpus(draft, utterances)
-    rated.ratings.write(draft / RATINGS)
+    write_corpus(draft, utterances, rated.ratings)
     output.commit(stamp)
     print(*rated.lines, f"{out}: {describe(utterances, targets[0])}", sep="\n")
 

@@ -131,11 +131,14 @@ def _oddity(
         if max(own) <= 0.26 * max(others) and fmean(own) < 0.3 * fmean(others):
             what = f"stays between {min(values):g} and {max(values):g}, far below {beside}"
             return 3, what, "trust"
-    r = _correlation(own, others)
-    if r is None or gap < 0.2 or r > 0.2 or _upper_bound(r, n, 1.645) > atanh(0.5):
+    r = _correlation(own, others) or 0.0
+    unrelated = r < 0.2 and _upper_bound(r, n, 1.645 if gap > 0.27 or n >= 20 else 2.33) < atanh(
+        0.5
+    )
+    if gap < 0.2 or not (unrelated or gap > 0.45):
         return None
-    evidence = f"{beside} (r {r:.2f} over {count(n, 'rating')})"
-    if r < -0.5:
+    evidence = f"{beside} (r {r:.2f}, and {gap * span:.2g} apart, over {count(n, 'rating')})"
+    if r < -0.5 and fmean(abs(1 - a - b) for a, b in zip(own, others, strict=True)) < 0.7 * gap:
         return gap - r, f"seems reversed beside {evidence}", "trust"
     if rater in named or names <= named:
         return None

@@ -12,6 +12,7 @@ from earmark.corpus.entries import parse_number, read_entries
 from earmark.corpus.rows import Row, tidy
 from earmark.corpus.sheets import read_sheet, write_tsv
 from earmark.errors import Problems, UserError
+from earmark.ratings.table import RATINGS, Ratings
 
 CLEAN = """audio,speaker,score_1,score_2,text
 0.wav,Zoé,0.5,1,l’œuf à côté
@@ -37,12 +38,17 @@ SAVED = {
 EXPECTED = {"Zoé": 0.75, "007": 1.5, "7": 2.5, "NA": 3.75}
 
 
+def scores(corpus):
+    targets = Ratings.read(corpus[0].audio.parents[1] / RATINGS).targets("score", corpus)
+    return {u.speaker_name: targets[u.id] for u in corpus}
+
+
 @pytest.mark.parametrize("form", SAVED)
 def test_a_sheet_as_people_save_it_reads_as_the_clean_one(tmp_path, form):
     plain_rows(tmp_path)
     (tmp_path / "sheet.txt").write_bytes(SAVED[form])
     corpus = prepared(tmp_path / "sheet.txt")
-    assert {u.speaker_name: u.score for u in corpus} == EXPECTED
+    assert scores(corpus) == EXPECTED
     assert corpus[-1].text == "l’œuf à côté"
 
 
@@ -54,7 +60,7 @@ def test_a_workbook_reads_as_it_is_shown(tmp_path):
         sheet.append([n if (n := parse_number(cell)) else cell or None for cell in line.split(",")])
     sheet["B4"].number_format = "000"
     book.save(tmp_path / "s.xlsx")
-    assert {u.speaker_name: u.score for u in prepared(tmp_path / "s.xlsx")} == EXPECTED
+    assert scores(prepared(tmp_path / "s.xlsx")) == EXPECTED
 
     sheet["C3"] = "=1+1"
     book.save(tmp_path / "s.xlsx")
@@ -133,7 +139,7 @@ def test_targets_come_from_what_listeners_typed(tmp_path):
         for row, (a, b) in zip(plain_rows(tmp_path), answers, strict=True)
     ]
     corpus = prepared(write_sheet(tmp_path / "s.csv", rows), scale={"high": 5}, language="fr")
-    assert [u.score for u in corpus] == pytest.approx([0.1, 2.5, 0, 0])
+    assert list(scores(corpus).values()) == pytest.approx([0.1, 2.5, 0, 0])
 
 
 def test_a_listener_who_never_heard_a_speaker_does_not_score_five(tmp_path):

@@ -8,7 +8,7 @@ from earmark.errors import UserError
 PERCENT = {"name": "severity", "high": 100}
 RANDOM = np.random.default_rng(0)
 TRUTH = np.linspace(5, 80, 24).round()
-A, B, C = ((TRUTH + RANDOM.normal(0, 7, 24)).clip(0, 100).round() for _ in range(3))
+A, B, C = ((TRUTH + RANDOM.normal(0, 7, 24)).clip(0, 90).round() for _ in range(3))
 UNRELATED = RANDOM.permutation(TRUTH)
 
 
