@@ -41,7 +41,7 @@ class _Sound:
 
 def _take_turns(first: np.ndarray, second: np.ndarray) -> bool:
     vary = all(each.std() > 0.3 * each.mean() for each in (first, second))
-    return vary and np.corrcoef(first, second)[0, 1] < 0.3
+    return vary and np.corrcoef(np.sqrt([first, second]))[0, 1] < 0.2
 
 
 def microphone(channels: np.ndarray) -> int:
