@@ -1,21 +1,27 @@
 """Stages 0 to 7, in this process."""
 
+import json
 import shutil
+from pathlib import Path
 
-from helpers import read_rows
+import pytest
+from helpers import read_rows, write_sheet
 
+import earmark
 from earmark.augment.stage import augment
 from earmark.config import Config
 from earmark.config.settings import Pack
 from earmark.experiment import pack
-from earmark.experiment.fits import Design
+from earmark.experiment.finished import Experiment
+from earmark.experiment.fits import MODEL, Design
 from earmark.experiment.prepare import prepare
 from earmark.experiment.queue import Queue, close, open_training
 from earmark.experiment.scoring import score
 from earmark.experiment.training import run_job
 from earmark.features import extract
+from earmark.predict.manifest import checksum, write_manifest
 from earmark.simulate.corpus import simulate
-from earmark.systems.catalog import feature_kinds
+from earmark.systems.catalog import feature_kinds, spec_of
 
 SYSTEMS = ("blstm_attention", "blstm_hierarchical", "wagner_fischer", "fusion")
 SMALL = {
@@ -51,6 +57,9 @@ class Study:
     @classmethod
     def simulated(cls, root):
         sheet = simulate("hypernasality", root / "corpus", speakers=10, items=3)
+        rows = read_rows(sheet)
+        rows[0]["text"] = "Pete " * 100  # which cannot be aligned
+        write_sheet(sheet, rows)
         (root / "lexicon.txt").write_text("zzyzx z ɪ z\n")
         fusion = {"members": ["blstm_attention", "wagner_fischer"], "inner_folds": 2}
         return cls(root, sheet, lexicon=root / "lexicon.txt", systems=SYSTEMS, fusion=fusion)
@@ -77,3 +86,27 @@ class Study:
         if not (folder := self.root / f"packed-{system}").exists():
             shutil.copytree(self.pack(system), folder)
         return folder
+
+    def assert_scores_as_in_stage_4(self, system, scratch):
+        """Each fold's weights are put in the packed model, which then hears the user's files."""
+        folder = shutil.copytree(self.packed(system), scratch / "fold")
+        content = json.loads((folder / "model.json").read_text()) | {"probe": None}
+        del content["format"], content["checksum"]
+        experiment, scale = Experiment(self.config, self.data, self.exp), self.config.scale
+        fallbacks = 0
+        for fold, held_out in experiment.held_out_by_fold(scale.name, system).items():
+            for part in content["scales"][0]["arrays"]:
+                weights = experiment.fit(part, fold, scale).directory(self.exp) / MODEL
+                copy = shutil.copyfile(weights, folder / f"{part}.safetensors")
+                content["checksums"][copy.name] = checksum(copy)
+            write_manifest(folder, content)
+            scores = earmark.load_model(folder).score(self.sheet)
+            recordings = {Path(each.id).stem: each for each in scores.recordings}
+            speakers = {each.id: each for each in scores.speakers}
+            for u in (u for u in experiment.tested if u.id in held_out.scores):
+                own = recordings[Path(u.name).stem]
+                scored = speakers[u.speaker_name] if spec_of(system).unit == "speaker" else own
+                assert scored.score == pytest.approx(held_out.scores[u.id], abs=1e-4)
+                assert ("fallback" in own.flags) == (u.id in held_out.fallbacks)
+                fallbacks += "fallback" in own.flags
+        return fallbacks

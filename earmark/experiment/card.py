@@ -1,15 +1,12 @@
 """The model card. Like the model, it names no speaker and no path."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from earmark.config import Config
 from earmark.corpus.utterance import Utterance
-from earmark.evaluate.findings import findings
-from earmark.evaluate.formatting import ABSENT, figure, literal, table
-from earmark.evaluate.markdown import label
+from earmark.evaluate.formatting import ABSENT, literal, table
+from earmark.evaluate.results import YARDSTICKS, Estimate, Results
 from earmark.experiment.choice import Choice
 from earmark.predict.intervals import NEGLIGIBLE, Margin
 from earmark.predict.manifest import STEADY, Manifest, ScaleModel, Steadiness, direction
@@ -33,7 +30,7 @@ result of its own."""
 class Card:
     manifest: Manifest
     config: Config
-    results: dict[str, Any]  # results.json
+    results: Mapping[str, Results]  # by the scale's name
     choices: list[Choice]  # for each scale
     training: list[Utterance]
     targets: Mapping[str, Targets]  # by the scale's name
@@ -42,7 +39,7 @@ class Card:
     def text(self) -> str:
         models = self.manifest.scales
         parts = [f"# Model card: {', '.join(dict.fromkeys(model.system for model in models))}"]
-        parts += [f"**{_plain(caution)}**" for caution in self.manifest.cautions()]
+        parts += [f"**{literal(caution)}**" for caution in self.manifest.cautions()]
         parts += [*self._use(), *self._data()]
         for model, choice in zip(models, self.choices, strict=True):
             of = f": {literal(model.scale.name)}" if models[1:] else ""
@@ -51,7 +48,8 @@ class Card:
             if model.intervals.narrowest_from:
                 parts += [f"## Intervals{of}", describe_intervals(model)]
         parts += [*self._contents(), "## Limits", _LIMITS]
-        versions = ", ".join(f"{name} {v}" for name, v in self.results["run"]["versions"].items())
+        run = self.results[models[0].scale.name].run
+        versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
         return "\n\n".join([*parts, f"Made with {versions}."]) + "\n"
 
     def _use(self) -> Iterator[str]:
@@ -93,25 +91,25 @@ class Card:
         )
 
     def _results(self, model: ScaleModel) -> Iterator[str]:
-        results, name = self.results, model.system
-        if "systems" not in results:
+        results = self.results[model.scale.name]
+        if not results.systems:
             yield "There are none, since no test utterance had a rating."
             return
         rows = [
-            [label(results, each), figure(levels.get("utterance", {}).get("pearson"))]
-            + [figure(levels["speaker"].get(m)) for m in ("pearson", "spearman", "mae", "rmse")]
-            for each, levels in results["systems"].items()
-            if each == name or results["setup"].get(each, {}).get("probe")
+            [results.label(name), _figure(levels.get("utterance", {}).get("pearson"))]
+            + [_figure(levels["speaker"].get(m)) for m in ("pearson", "spearman", "mae", "rmse")]
+            for name, levels in results.systems.items()
+            if name in (model.system, *YARDSTICKS)
         ]
-        folds = results["corpus"]["folds"]
+        folds = results.corpus.folds
         yield (
-            f"For {count(results['speakers'], 'held-out speaker')}, from"
+            f"For {count(results.speakers, 'held-out speaker')}, from"
             f" {f'{folds} speaker folds' if folds else 'a fixed split'}, with 95% intervals."
         )
         header = ["system", "utterance r", "speaker r", "speaker ρ", "speaker MAE", "speaker RMSE"]
         yield table(header, rows)
-        if audit := results.get("audit"):
-            yield from findings(audit, literal)
+        if results.audit:
+            yield from map(literal, results.audit.findings)
 
     def _choice(self, choice: Choice) -> Iterator[str]:
         yield from describe_choice(choice, self.config)
@@ -146,9 +144,11 @@ class Card:
             yield f"It needs {literal(name)} from Hugging Face, which is downloaded on first use."
 
 
-def _plain(caution: str) -> str:
-    """It may quote a user's column or scale. An underscore inside a word is no markup."""
-    return re.sub(r"(?<=[^\W_])\\_(?=[^\W_])", "_", literal(caution))
+def _figure(estimate: Estimate | None) -> str:
+    if not estimate or estimate.value is None:
+        return ABSENT
+    interval = "" if estimate.low is None else f" [{estimate.low:.2f}, {estimate.high:.2f}]"
+    return f"{estimate.value:.3f}{interval}"
 
 
 def describe_choice(choice: Choice, config: Config) -> Iterator[str]:

@@ -1,13 +1,14 @@
 """Which system stage 7 packs for a scale: the most accurate of those that are steady."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 
 from earmark.config import Scale
 from earmark.config.base import Section
 from earmark.corpus.utterance import NEVER_TESTED, by_sitting
 from earmark.errors import UserError
+from earmark.evaluate.results import Results
 from earmark.experiment.finished import Experiment
 from earmark.experiment.fits import Fit
 from earmark.experiment.held_out import HeldOut
@@ -31,7 +32,7 @@ class Chooser(Experiment):
         made = {*self.fits, *filter(self._is_made, self.comparisons)}
         return [[fit for fit in phase if fit not in made] for phase in super().in_phases(fits)]
 
-    @property
+    @cached_property
     def comparisons(self) -> list[Fit]:
         """With a fixed split, the inner folds that choose in place of the test speakers."""
         names, scales = self.candidates, self.config.scales
@@ -61,17 +62,16 @@ class Chooser(Experiment):
             )
         return [name for name, found in obstacles.items() if not found]
 
-    def choose(self, scale: Scale, trial: Trial) -> Choice:
+    def choose(self, results: Results, scale: Scale, trial: Trial) -> Choice:
         """If none is steady, the most accurate is taken after all."""
         within_training = any(u.fold == NEVER_TESTED for u in self.corpus)
         names, errors = self.candidates, {}
         for name in names if len(names) > 1 else ():
-            fit = replace(self.fit(name, self.tested_folds[0], scale), inner=True)
-            if not within_training:
-                errors[name] = self._rmse(scale, self.pooled(scale.name, name))
-            elif fit in self.comparisons:
-                errors[name] = self._rmse(scale, HeldOut.read(fit.directory(self.exp)))
-        errors = {name: error for name, error in errors.items() if error is not None}
+            inner = replace(self.fit(name, self.tested_folds[0], scale), inner=True)
+            if inner in self.comparisons:
+                errors[name] = self._speaker_rmse(inner)
+            elif results.systems and not within_training:
+                errors[name] = results.systems[name]["speaker"]["rmse"].value or 0
 
         tried = {}
         for name in sorted(errors, key=errors.__getitem__) or names:
@@ -89,15 +89,12 @@ class Chooser(Experiment):
             within_training=within_training,
         )
 
-    def _rmse(self, scale: Scale, held_out: HeldOut) -> float | None:
-        """Over sittings, in which each speaker weighs 1. None without ratings."""
-        targets, squares = self.targets[scale.name], defaultdict(list)
-        heard = (u for u in self.corpus if u.id in targets and u.id in held_out.scores)
-        for (speaker, _), group in by_sitting(heard).items():
-            squares[speaker].append(
-                fmean(held_out.scores[u.id] - targets[u.id] for u in group) ** 2
-            )
-        return fmean(map(fmean, squares.values())) ** 0.5 if squares else None
+    def _speaker_rmse(self, fit: Fit) -> float:
+        targets = self.targets[self.scale_of(fit).name]
+        scores = HeldOut.read(fit.directory(self.exp)).scores
+        sittings = by_sitting(u for u in self.split(fit)[0] if u.id in targets).values()
+        errors = [fmean(scores[u.id] - targets[u.id] for u in group) for group in sittings]
+        return fmean(error**2 for error in errors) ** 0.5
 
     def _rated_speakers(self, fit: Fit) -> int:
         targets = self.targets[self.scale_of(fit).name]

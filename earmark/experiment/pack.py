@@ -5,13 +5,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import count as counting
 from pathlib import Path
-from typing import Any
 
 from earmark import __version__
 from earmark.config import Config, Scale
 from earmark.corpus.pcm import read_pcm
 from earmark.errors import UserError
-from earmark.evaluate.markdown import label
+from earmark.evaluate.results import YARDSTICKS, Results, read_results
 from earmark.experiment.calibration import calibrate
 from earmark.experiment.card import Card, describe_choice, describe_intervals
 from earmark.experiment.choice import Choice, Chooser
@@ -41,7 +40,7 @@ _CHOICES = ".pack.choices.json"  # from `begin` to `end`
 def begin(config: Config, data: Path, exp: Path) -> None:
     """Queue the refits as "pack". If the choice needs fits first, queue those, as "compare"."""
     chooser, compare = Chooser(config, data, exp), Queue(exp, "compare")
-    _read_results(chooser)
+    results = _read_results(chooser)
     compare.path.unlink(missing_ok=True)
     if any(chooser.in_phases(chooser.comparisons)):
         print("Comparing the systems on folds within the training speakers")
@@ -50,7 +49,7 @@ def begin(config: Config, data: Path, exp: Path) -> None:
 
     trial, choices, refits = Trial(chooser), [], []
     for scale in config.scales:
-        choices.append(choice := chooser.choose(scale, trial))
+        choices.append(choice := chooser.choose(results[scale.name], scale, trial))
         refits.append(chooser.fit(choice.system, REFIT, scale))
         title = f" for {scale.name}" if config.scales[1:] else ""
         print(f"Refitting {choice.system}{title}.", *describe_choice(choice, config))
@@ -69,7 +68,7 @@ def end(config: Config, data: Path, exp: Path) -> None:
     (folder := folder / FOLDER).mkdir()
 
     arrays = Arrays(folder)
-    models = [_scale_model(experiment, results, *each, arrays) for each in chosen]
+    models = [_scale_model(experiment, results[s.name], s, c, arrays) for s, c in chosen]
     scorers = {
         m.scale.name: Scorer(m.system, pinned.on(m.scale), partial(arrays.state, m)) for m in models
     }
@@ -109,39 +108,33 @@ def end(config: Config, data: Path, exp: Path) -> None:
     print(f"{exp / FOLDER}: {systems}, fitted on {speakers}. Its {CARD} is the model card.")
 
 
-def _read_results(experiment: Experiment) -> dict[str, Any]:
+def _read_results(experiment: Experiment) -> dict[str, Results]:
     exp = experiment.exp
     if not (exp / RESULTS_STAMP).exists():
         raise UserError(f"{exp} has no results to choose a system by. Run with --stage 5.")
     experiment.freshness.require(exp / RESULTS_STAMP, 5)
-    return json.loads((exp / "results.json").read_bytes())
+    return read_results(exp)
 
 
 def _scale_model(
-    experiment: Experiment, results: dict[str, Any], scale: Scale, choice: Choice, arrays: Arrays
+    experiment: Experiment, results: Results, scale: Scale, choice: Choice, arrays: Arrays
 ) -> ScaleModel:
     name = choice.system
     refits = {p: experiment.fit(p, REFIT, scale) for p in parts_of(name, experiment.config)}
     calibrated = HeldOut.read(refits[name].directory(experiment.exp)).calibrated
-    beats_mean, not_beaten, confounds = None, [], []
-    if "systems" in results and scale == experiment.config.scale:
-        gaps = {
-            k: v["speaker"]["rmse"]
-            for k, v in results["differences"][name].items()
-            if k in ("mean", "length")
-        }
-        beats_mean = gaps["mean"]["high"] is not None and gaps["mean"]["high"] < 0
-        not_beaten = [label(results, k) for k, gap in gaps.items() if gap["value"] >= 0]
-        probes = results.get("audit", {}).get("probes", {}).values()
-        confounds = [probe["title"] for probe in probes if probe["predicts"]]
+    gaps = results.differences.get(name, {})
+    not_beaten = [
+        y for y in YARDSTICKS if y in gaps and (gaps[y]["speaker"]["rmse"].value or 0) >= 0
+    ]
+    probes = results.audit.probes.values() if results.audit else []
     return ScaleModel(
         scale=as_scored(scale, name, calibrated),
         system=name,
         calibrated=calibrated,
         intervals=calibrate(experiment, scale, name),
-        beats_mean=beats_mean,
-        not_beaten=tuple(not_beaten),
-        confounds=tuple(confounds),
+        beats_mean=results.clearly_beats(name) if gaps else None,
+        not_beaten=tuple(map(results.label, not_beaten)),
+        confounds=tuple(probe.title for probe in probes if probe.predicts),
         steadiness=choice.steadiness,
         arrays={part: arrays.add(part, experiment.state(fit)) for part, fit in refits.items()},
     )

@@ -24,7 +24,7 @@ from earmark.store.provenance import versions
 from earmark.systems.catalog import parts_of, spec_of
 from earmark.systems.scorer import Scorer
 
-_SAMPLE_S, _PRETRAINED_SAMPLE_S = 120, 30
+_SAMPLE_S, _PRETRAINED_SAMPLE_S = 240, 30
 _QUIET_PEAK, _LOUD_PEAK = 0.05, 0.9  # of full scale: 25 dB apart
 _MP3_LEVEL = (160 - 64) / (160 - 8)  # 64 kbit/s, of the range that libsndfile has at 16 kHz
 _PROBES, _PROBE_SNR_DB = 4, 50

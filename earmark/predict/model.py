@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -14,8 +14,10 @@ import numpy as np
 from earmark.config import Scale
 from earmark.corpus.utterance import Sitting
 from earmark.errors import UserError
+from earmark.features.kinds import kind_of
 from earmark.models.backend import without_kernels
-from earmark.phonetics.prompts import describe_left_out, words_of
+from earmark.phonetics.lexicon import read_lexicon
+from earmark.phonetics.prompts import describe_left_out, script_problem, words_of
 from earmark.predict.arrays import Arrays
 from earmark.predict.inputs import Inputs, Item
 from earmark.predict.intervals import Intervals
@@ -34,6 +36,7 @@ from earmark.predict.takes import (
     read_takes,
 )
 from earmark.predict.workers import spread
+from earmark.systems.base import from_array
 from earmark.systems.catalog import CATALOG, hears_whole_sittings, spec_of
 from earmark.systems.dataset import Dataset
 from earmark.systems.scorer import Scorer
@@ -150,19 +153,33 @@ class Model:
         )
 
     def _with_usable_prompts(self, items: list[Item], scored: _Scored) -> list[Item]:
-        needy = next((part.name for part in self._parts if spec_of(part.name).needs_text), None)
-        kept = []
+        specs, language = {p.name: spec_of(p.name) for p in self._parts}, self.config.language
+        needy = next((name for name, spec in specs.items() if spec.needs_text), None)
+        kinds = (kind for spec in specs.values() for kind in spec.features(self.config))
+        if not (needy or any(kind_of(kind).reads_text for kind in kinds)):
+            return items
+        # A model from before the probe may have been trained on any script, whatever its language.
+        checks_script, kept = needy or self.manifest.probe, []
         for item in items:
-            if needy and not words_of(item.text, self.config.language):
+            place = item.entry.row.place
+            if needy and not words_of(item.text, language):
                 scored.errors.append(
-                    f"{item.entry.row.place}: {needy} needs the prompt. Give --text, or a sheet"
-                    " with a text column."
+                    f"{place}: {needy} needs the prompt. Give --text, or a sheet with a text"
+                    " column."
                 )
+            elif checks_script and (problem := script_problem(item.text, language, self._listed)):
+                scored.errors.append(f"{place}: {problem} Those are set when a model is trained.")
             else:
                 kept.append(item)
         if left_out := describe_left_out(item.text for item in kept):
             scored.notes.append(left_out)
         return kept
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        """The words of the study's own lexicon, which a system with HMMs keeps in its state."""
+        kept = (from_array(p.state["lexicon"]) for p in self._parts if "lexicon" in p.state)
+        return set().union(*kept, read_lexicon(self.config.lexicon) if self.config.lexicon else ())
 
     def _shares(self, items: list[Item]) -> list[list[Item]]:
         """What one process takes at a time. The number of cores has no part in it."""

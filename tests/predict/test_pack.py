@@ -14,7 +14,11 @@ from earmark.config import Config
 from earmark.config.settings import Pack
 from earmark.corpus.audio import decode
 from earmark.errors import UserError
+from earmark.evaluate.results import read_results
 from earmark.experiment import pack
+from earmark.experiment.card import describe_choice
+from earmark.experiment.choice import Chooser
+from earmark.experiment.steadiness import Trial
 from earmark.predict import formats
 from earmark.predict.manifest import write_manifest
 from earmark.predict.settings import pack_settings, unpack_settings
@@ -30,14 +34,84 @@ def model(study):
     return earmark.load_model(study.packed("blstm_attention"))
 
 
-def edited(study, tmp_path, change):
+def edited(study, tmp_path, change, system="blstm_attention"):
     """A model whose manifest someone has rewritten, with a checksum to match."""
-    folder = shutil.copytree(study.packed("blstm_attention"), tmp_path / "edited")
+    folder = shutil.copytree(study.packed(system), tmp_path / "edited")
     content = json.loads((folder / "model.json").read_text())
     del content["format"], content["checksum"]
     change(content)
     write_manifest(folder, content)
     return folder
+
+
+def test_the_lowest_speaker_rmse_is_chosen_and_the_card_says_so(study):
+    results = json.loads((study.exp / "results.json").read_text())["systems"]
+    best = min(SYSTEMS, key=lambda name: results[name]["speaker"]["rmse"]["value"])
+    card = (study.packed(None) / "README.md").read_text()
+    assert earmark.load_model(study.packed(None)).system == best
+    for words in ("chosen on these results", "not a medical device", "simulated", "coverage"):
+        assert words in card
+    assert not list(study.exp.glob(".*.json"))
+
+
+def test_an_unsteady_system_is_passed_over_unless_it_is_named(study):
+    chooser, results = (
+        Chooser(study.config, study.data, study.exp),
+        read_results(study.exp)["score"],
+    )
+    results.systems["wagner_fischer"]["speaker"]["rmse"].value = 0.01
+    choice = chooser.choose(results, study.config.scale, Trial(chooser))
+    assert choice.system != "wagner_fischer" and choice.steadiness.is_steady
+    assert choice.passed_over["wagner_fischer"].largest_move > 0.05
+    assert "wagner_fischer was passed over" in " ".join(describe_choice(choice, study.config))
+
+    for system, unsteady in (("wagner_fischer", True), ("blstm_attention", False)):
+        notes = earmark.load_model(study.packed(system)).score(study.wavs[0], text="Pete").notes
+        assert any("is unsteady" in note for note in notes) == unsteady
+        assert ("is unsteady" in (study.packed(system) / "README.md").read_text()) == unsteady
+
+
+def test_a_model_that_has_learnt_nothing_says_so_and_never_has_enough(study, model):
+    scores = model.score(*study.wavs, speaker="all")
+    assert any("did not clearly beat the training mean" in note for note in scores.notes)
+    assert scores.speakers[0].enough_items is False
+
+
+def test_an_edited_card_is_kept_when_stage_7_runs_again(study, capsys):
+    card = study.pack("blstm_attention") / "README.md"
+    card.write_text("Approved by our ethics board.")
+    for _ in range(2):
+        folder = study.pack("blstm_attention")
+    (kept,) = folder.glob("README.edited*")
+    assert kept.read_text() == "Approved by our ethics board."
+    assert "Model card" in card.read_text() and kept.name in capsys.readouterr().out
+    kept.unlink()
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_folds_weights_score_as_they_did_in_stage_4(study, tmp_path, system):
+    fallbacks = study.assert_scores_as_in_stage_4(system, tmp_path)
+    assert fallbacks == (system in ("wagner_fischer", "fusion"))
+
+
+@pytest.mark.parametrize("change", [{"floor_db": 20}, {"margin_ms": 0}])
+def test_a_model_keeps_its_front_end_and_its_probe_notices_another(study, tmp_path, change):
+    def alter(content):
+        assert content["config"]["front_end"] == study.config.front_end.model_dump()
+        content["config"]["front_end"] |= change
+        content["probe"]["versions"]["numpy"] = "1.0"
+
+    with pytest.raises(UserError, match=r"probe signal .* numpy 1\.0 \(here"):
+        earmark.load_model(edited(study, tmp_path, alter, "wagner_fischer"))
+
+
+def test_scores_are_the_same_on_any_number_of_cores(study, model, monkeypatch):
+    monkeypatch.setattr("earmark.predict.model.BATCH_S", 20)
+    told = []
+    alone = model.score(study.sheet, "gone.wav")
+    shared = model.score(study.sheet, "gone.wav", jobs=2, on_progress=lambda *n: told.append(n))
+    assert shared == alone and len(alone.errors) == 1
+    assert len(told) > 2 and told[-1][0] == told[-1][1]
 
 
 def test_stale_or_missing_results_are_refused(study):
@@ -201,10 +275,12 @@ def test_importing_earmark_loads_no_library():
 
 
 def test_odd_rows_are_neither_pooled_nor_fatal(study, tmp_path):
-    texts = ("привет 你好", "1,000 <b> $x$", "a " * 500, "...")
+    texts = ("[noise] zzyzx", "1,000 <b> $x$", "a " * 500, "...", "привет 你好")
     rows = [{"audio": w, "utt": "same", "text": t} for w, t in zip(study.wavs, texts, strict=False)]
     model = earmark.load_model(study.packed("wagner_fischer"))
     scores = model.score(write_sheet(tmp_path / "odd.csv", rows))
     assert [s.items for s in scores.speakers] == [1, 1, 1]
     assert "fallback" in scores.recordings[2].flags
-    assert "odd.csv:5" in scores.errors[-1]
+    assert "odd.csv:5" in scores.errors[-2]
+    assert "odd.csv:6" in scores.errors[-1] and "not written in" in scores.errors[-1]
+    assert any("annotation" in note and "[noise]" in note for note in scores.notes)
