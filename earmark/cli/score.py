@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="AUDIO_OR_SHEET",
-        help="audio files, folders of them, or sheets with an audio column",
+        help="audio files, folders, sheets, Kaldi directories or lhotse manifests",
     )
     parser.add_argument(
         "--text", default="", metavar="T", help="the prompt of any recording that has none"
@@ -29,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--nj", type=_count, metavar="N", help="how many cores to use; default: all of them"
+    )
+    parser.add_argument(
+        "--run-pipes", action="store_true", help="run the commands in a wav.scp or a manifest"
     )
     whose = parser.add_mutually_exclusive_group()
     whose.add_argument(
@@ -72,6 +75,7 @@ def run(args: argparse.Namespace) -> NoReturn:
         text=args.text,
         speaker=args.speaker,
         speaker_per_folder=args.speaker_per_folder,
+        run_pipes=args.run_pipes,
         on_attention=plotter,
         on_progress=ProgressLine(),
         jobs=args.nj or available_cores(),

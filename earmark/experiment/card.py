@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from earmark.config import Config
+from earmark.corpus.twins import MARK_BYTES
 from earmark.corpus.utterance import Utterance
-from earmark.evaluate.formatting import ABSENT, literal, table
-from earmark.evaluate.results import YARDSTICKS, Estimate, Results
+from earmark.evaluate.formatting import ABSENT, figure, literal, table
+from earmark.evaluate.results import YARDSTICKS, Results
 from earmark.experiment.choice import Choice
 from earmark.predict.intervals import NEGLIGIBLE, Margin
 from earmark.predict.manifest import STEADY, Manifest, ScaleModel, Steadiness, direction
@@ -96,8 +97,8 @@ class Card:
             yield "There are none, since no test utterance had a rating."
             return
         rows = [
-            [results.label(name), _figure(levels.get("utterance", {}).get("pearson"))]
-            + [_figure(levels["speaker"].get(m)) for m in ("pearson", "spearman", "mae", "rmse")]
+            [results.label(name), figure(levels.get("utterance", {}).get("pearson"))]
+            + [figure(levels["speaker"].get(m)) for m in ("pearson", "spearman", "mae", "rmse")]
             for name, levels in results.systems.items()
             if name in (model.system, *YARDSTICKS)
         ]
@@ -128,6 +129,12 @@ class Card:
             "Arrays as safetensors, and settings as JSON. It has no speaker's audio or name. Its"
             " one sound is synthetic: a probe, whose scores are checked whenever it is loaded."
         )
+        yield (
+            f"It keeps a {MARK_BYTES}-byte mark of each training recording, so that"
+            " `earmark evaluate` can tell when it is given one. No sound can be made from a mark,"
+            " and another take by the same speaker does not match it. Someone who has the very"
+            " recording can tell that it was trained on."
+        )
         if self.stored_vectors:
             yield (
                 f"**Training vectors are stored:** {self.stored_vectors:,}, each a summary of one"
@@ -135,20 +142,13 @@ class Card:
                 " speaker may be able to tell that they took part. Share it as you would the data."
             )
         else:
-            yield "No training vectors are stored, only parameters fitted to all speakers together."
+            yield "No training vectors are stored: its parameters are fitted to all speakers."
         if self.config.lexicon and "lexicon" in self.manifest.config:
             yield "It includes the study's own lexicon."
         if self.manifest.bundled.keys() - {"lexicon"}:
             yield "It includes a copy of a pretrained model, whose own licence applies."
         for name in hub_models(self.manifest):
             yield f"It needs {literal(name)} from Hugging Face, which is downloaded on first use."
-
-
-def _figure(estimate: Estimate | None) -> str:
-    if not estimate or estimate.value is None:
-        return ABSENT
-    interval = "" if estimate.low is None else f" [{estimate.low:.2f}, {estimate.high:.2f}]"
-    return f"{estimate.value:.3f}{interval}"
 
 
 def describe_choice(choice: Choice, config: Config) -> Iterator[str]:

@@ -6,9 +6,13 @@ from functools import partial
 from itertools import count as counting
 from pathlib import Path
 
+import numpy as np
+
 from earmark import __version__
 from earmark.config import Config, Scale
 from earmark.corpus.pcm import read_pcm
+from earmark.corpus.twins import mark_of
+from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.evaluate.results import YARDSTICKS, Results, read_results
 from earmark.experiment.calibration import calibrate
@@ -20,10 +24,9 @@ from earmark.experiment.held_out import HeldOut
 from earmark.experiment.queue import Queue
 from earmark.experiment.scoring import RESULTS_STAMP
 from earmark.experiment.steadiness import Trial, make_probe
-from earmark.predict.arrays import Arrays
+from earmark.predict.arrays import MARKS, PROBE, Arrays
 from earmark.predict.manifest import CARD, Manifest, ScaleModel, as_scored, checksum, write_manifest
-from earmark.predict.probe import PROBE
-from earmark.predict.screening import Usual, measure
+from earmark.predict.screening import Traits, Usual, measure
 from earmark.predict.settings import pack_settings
 from earmark.store.atomic import write_json, write_text
 from earmark.store.outputs import Output
@@ -75,14 +78,15 @@ def end(config: Config, data: Path, exp: Path) -> None:
     probe, pcm = make_probe(pinned, scorers)
     arrays.add(PROBE, {"pcm": pcm})
     training, _ = experiment.split(refits[0])
-    usual = Usual.of(measure(read_pcm(u.audio), u.quality) for u in training)
+    traits, marks = zip(*map(_examine, training), strict=True)
+    arrays.add(MARKS, {MARKS: np.array([list(mark) for mark in sorted(marks)], np.uint8)})
     arrays.save()
     stored, bundled = pack_settings((choice.system for choice in choices), pinned, folder)
     manifest = Manifest(
         earmark=__version__,
         simulated=any(u.simulated for u in experiment.corpus),
         scales=tuple(models),
-        usual=usual,
+        usual=Usual.of(traits),
         probe=probe,
         config=stored,
         bundled=bundled,
@@ -138,6 +142,11 @@ def _scale_model(
         steadiness=choice.steadiness,
         arrays={part: arrays.add(part, experiment.state(fit)) for part, fit in refits.items()},
     )
+
+
+def _examine(utterance: Utterance) -> tuple[Traits, bytes]:
+    pcm = read_pcm(utterance.audio)
+    return measure(pcm, utterance.quality), mark_of(pcm)
 
 
 def _stored_vectors(arrays: Arrays, model: ScaleModel) -> int:

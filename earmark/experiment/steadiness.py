@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import soundfile
+import soxr
 
 from earmark.config import Config, Scale
 from earmark.corpus.pcm import FULL_SCALE, read_pcm, to_pcm
@@ -26,7 +27,8 @@ from earmark.systems.scorer import Scorer
 
 _SAMPLE_S, _PRETRAINED_SAMPLE_S = 240, 30
 _QUIET_PEAK, _LOUD_PEAK = 0.05, 0.9  # of full scale: 25 dB apart
-_MP3_LEVEL = (160 - 64) / (160 - 8)  # 64 kbit/s, of the range that libsndfile has at 16 kHz
+_MP3_RATE = 44_100
+_MP3_LEVEL = (320 - 128) / (320 - 32)  # 128 kbit/s, within libsndfile's range
 _PROBES, _PROBE_SNR_DB = 4, 50
 
 
@@ -66,12 +68,12 @@ class Trial:
 
 
 def _through_mp3(samples: np.ndarray) -> np.ndarray:
-    file = io.BytesIO()
+    file, wide = io.BytesIO(), soxr.resample(samples, RATE, _MP3_RATE)
     soundfile.write(
-        file, samples, RATE, format="MP3", bitrate_mode="CONSTANT", compression_level=_MP3_LEVEL
+        file, wide, _MP3_RATE, format="MP3", bitrate_mode="CONSTANT", compression_level=_MP3_LEVEL
     )
     file.seek(0)
-    return soundfile.read(file)[0]
+    return soxr.resample(soundfile.read(file)[0], _MP3_RATE, RATE)
 
 
 def make_probe(config: Config, scorers: Mapping[str, Scorer]) -> tuple[Probe, np.ndarray]:

@@ -10,6 +10,8 @@ from safetensors.numpy import load_file, save_file
 from earmark.predict.manifest import ScaleModel, damaged
 from earmark.systems.base import State
 
+PROBE, MARKS = "probe", "marks"  # the files that are no system's
+
 
 class Arrays:
     def __init__(self, folder: Path) -> None:

@@ -1,6 +1,6 @@
 """A packed model, ready to score new speech."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -12,23 +12,26 @@ from pathlib import Path
 import numpy as np
 
 from earmark.config import Scale
+from earmark.corpus.loading import Input
+from earmark.corpus.twins import MarkSet
 from earmark.corpus.utterance import Sitting
 from earmark.errors import UserError
 from earmark.features.kinds import kind_of
 from earmark.models.backend import without_kernels
 from earmark.phonetics.lexicon import read_lexicon
 from earmark.phonetics.prompts import describe_left_out, script_problem, words_of
-from earmark.predict.arrays import Arrays
+from earmark.predict.arrays import MARKS, PROBE, Arrays
 from earmark.predict.inputs import Inputs, Item
 from earmark.predict.intervals import Intervals
 from earmark.predict.manifest import read_manifest
-from earmark.predict.probe import PROBE, check_probe, probe_scores
+from earmark.predict.probe import check_probe, probe_scores
 from earmark.predict.results import RecordingScore, Scores, SpeakerScore
 from earmark.predict.settings import unpack_settings
 from earmark.predict.speakers import speaker_score
 from earmark.predict.takes import (
     BATCH_S,
     BatchSource,
+    Repeats,
     Take,
     batched,
     grouped,
@@ -54,13 +57,16 @@ class Attention:
     weights: np.ndarray  # [frames], or the GRU's [frames, frames]; rows sum to 1
 
 
+OnAttention = Callable[[Attention], object]
+
+
 @dataclass
 class _Scored:
     """What came of some items. Each list of scores has one for each scale."""
 
     recordings: dict[str, list[RecordingScore]] = field(default_factory=dict)  # by id
     together: dict[Sitting, list[float | None]] = field(default_factory=dict)
-    fingerprints: dict[str, bytes] = field(default_factory=dict)
+    pcm: dict[str, np.ndarray] = field(default_factory=dict)  # by id, until repeats are found
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -90,21 +96,23 @@ class Model:
 
     def score(
         self,
-        *inputs: str | PathLike[str],
+        *inputs: Input,
         text: str = "",
         speaker: str = "",
         speaker_per_folder: bool = False,
-        on_attention: Callable[[Attention], object] | None = None,
+        on_attention: OnAttention | None = None,
         on_progress: Callable[[int, int], object] | None = None,
         jobs: int = 1,
+        run_pipes: bool = False,
     ) -> Scores:
-        """Score audio files, folders of them, and sheets. What fails is listed in `errors`.
+        """Score files, folders, sheets, (array, rate) pairs or cuts. `errors` lists what fails.
 
         A recording is a speaker of its own, unless a sheet, `speaker` or `speaker_per_folder`
-        says whose it is. `text` is the prompt of any recording that has none.
+        says whose it is. `text` is the prompt of any recording that has none. `on_progress` is
+        told how many recordings are done, and of how many. More `jobs` are forked processes.
         """
-        listed = Inputs(text, speaker, speaker_per_folder)
-        listed.read(map(Path, inputs))
+        listed = Inputs(text, speaker, speaker_per_folder, run_pipes=run_pipes)
+        listed.read(inputs)
         scores = self.score_items(listed.items, on_attention, on_progress, jobs)
         errors = listed.problems.messages + scores.errors
         return replace(scores, errors=errors, notes=scores.notes + listed.notes)
@@ -112,7 +120,7 @@ class Model:
     def score_items(
         self,
         items: list[Item],
-        on_attention: Callable[[Attention], object] | None = None,
+        on_attention: OnAttention | None = None,
         on_progress: Callable[[int, int], object] | None = None,
         jobs: int = 1,
     ) -> Scores:
@@ -125,18 +133,10 @@ class Model:
             )
         whole = _Scored(notes=list(self.manifest.cautions()))
         prompted = self._with_usable_prompts(items, whole)
-        shares, done = self._shares(prompted), 0
-        work = partial(self._score_share, on_attention=on_attention)
         with without_kernels() if len(items) <= _FEW_ITEMS else nullcontext():
-            results = spread(work, shares, 1 if on_attention else jobs)
-            for share, scored in zip(shares, results, strict=True):
-                whole.recordings |= scored.recordings
-                whole.together |= scored.together
-                whole.fingerprints |= scored.fingerprints
-                whole.errors += scored.errors
-                whole.notes += scored.notes
+            for done in self._score_all(prompted, whole, on_attention, jobs):
                 if on_progress:
-                    on_progress(done := done + len(share), len(prompted))
+                    on_progress(done, len(prompted))
 
         sittings = grouped(items, lambda item: item.sitting)
         speakers = [score for sitting in sittings for score in self._speaker(sitting, whole)]
@@ -151,6 +151,19 @@ class Model:
             errors=whole.errors,
             notes=whole.notes,
         )
+
+    def was_trained_on(self, pcm: np.ndarray) -> bool | None:
+        """Whether these 16 kHz samples are a training recording's, however it has been saved since.
+
+        None if the model is too old to tell.
+        """
+        return self._marks and self._marks.find(pcm) is not None
+
+    @cached_property
+    def _marks(self) -> MarkSet | None:
+        if f"{MARKS}.safetensors" not in self.manifest.checksums:
+            return None
+        return MarkSet(mark.tobytes() for mark in self._arrays.read(MARKS)[MARKS])
 
     def _with_usable_prompts(self, items: list[Item], scored: _Scored) -> list[Item]:
         specs, language = {p.name: spec_of(p.name) for p in self._parts}, self.config.language
@@ -181,6 +194,30 @@ class Model:
         kept = (from_array(p.state["lexicon"]) for p in self._parts if "lexicon" in p.state)
         return set().union(*kept, read_lexicon(self.config.lexicon) if self.config.lexicon else ())
 
+    def _score_all(
+        self, items: list[Item], whole: _Scored, on_attention: OnAttention | None, jobs: int
+    ) -> Iterator[int]:
+        """Fill `whole`, and yield the number of items done from time to time."""
+        shares, done = self._shares(items), 0
+        work = partial(self._score_share, on_attention=on_attention)
+        sitting_of = {item.id: item.sitting for item in items}
+        sizes, seen = Counter(sitting_of.values()), Counter[Sitting]()
+        repeats: dict[Sitting, Repeats] = defaultdict(Repeats)
+        results = spread(work, shares, 1 if on_attention else jobs)
+        for share, scored in zip(shares, results, strict=True):
+            for id, scores in scored.recordings.items():
+                if sizes[sitting_of[id]] > 1 and repeats[sitting_of[id]].is_repeat(scored.pcm[id]):
+                    scores[:] = [replace(each, flags=(*each.flags, "repeated")) for each in scores]
+            for item in share:
+                seen[item.sitting] += 1
+                if seen[item.sitting] == sizes[item.sitting]:
+                    repeats.pop(item.sitting, None)  # it holds some of the sound
+            whole.recordings |= scored.recordings
+            whole.together |= scored.together
+            whole.errors += scored.errors
+            whole.notes += scored.notes
+            yield (done := done + len(share))
+
     def _shares(self, items: list[Item]) -> list[list[Item]]:
         """What one process takes at a time. The number of cores has no part in it."""
         by_sitting = any(self._whole_sittings)
@@ -189,9 +226,7 @@ class Model:
         shares = batched(groups, guessed_seconds, _PRETRAINED_SHARE_S if slow else BATCH_S)
         return [list(chain.from_iterable(share)) for share in shares]
 
-    def _score_share(
-        self, items: list[Item], on_attention: Callable[[Attention], object] | None
-    ) -> _Scored:
+    def _score_share(self, items: list[Item], on_attention: OnAttention | None) -> _Scored:
         scored = _Scored()
         read = partial(read_takes, usual=self.manifest.usual, errors=scored.errors)
         batches: Iterable[list[Take]]
@@ -230,28 +265,23 @@ class Model:
         for take in batch:
             if np.isfinite([each.score for each in results[take.item.id]]).all():
                 scored.recordings[take.item.id] = results[take.item.id]
-                scored.fingerprints[take.item.id] = take.fingerprint
+                scored.pcm[take.item.id] = take.pcm
                 yield take
             else:
                 place = take.item.entry.row.place
                 scored.errors.append(f"{place}: its score is not a number. Check its audio.")
 
     def _score_together(self, sitting: list[Take]) -> list[float | None]:
-        repeats = _repeats({take.item.id: take.fingerprint for take in sitting})
-        distinct = [take.utterance for take in sitting if take.item.id not in repeats]
+        repeats = Repeats()
+        distinct = [take.utterance for take in sitting if not repeats.is_repeat(take.pcm)]
         return [
             scorer.score_together([distinct], self._source).item() if whole else None
             for scorer, whole in zip(self._scorers.values(), self._whole_sittings, strict=True)
         ]
 
     def _speaker(self, sitting: list[Item], scored: _Scored) -> list[SpeakerScore]:
-        """This also flags the sitting's repeated recordings."""
         if not (ids := [item.id for item in sitting if item.id in scored.recordings]):
             return []
-        for id in _repeats({id: scored.fingerprints[id] for id in ids}):
-            scored.recordings[id] = [
-                replace(each, flags=(*each.flags, "repeated")) for each in scored.recordings[id]
-            ]
         together = scored.together.get(sitting[0].sitting, [None] * len(self.scales))
         return [
             speaker_score(
@@ -272,11 +302,6 @@ class Model:
         result = next(each for each in results if each.scale == system.config.scale.name)
         data = Dataset([take.utterance], self._source)
         return Attention(result, take.pcm, *system.attention(data, take.utterance))
-
-
-def _repeats(fingerprints: dict[str, bytes]) -> set[str]:
-    first: dict[bytes, str] = {}
-    return {id for id, each in fingerprints.items() if first.setdefault(each, id) != id}
 
 
 def load_model(folder: str | PathLike[str]) -> Model:

@@ -9,12 +9,12 @@ import numpy as np
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.models.backend import without_kernels
+from earmark.predict.arrays import PROBE
 from earmark.predict.manifest import Manifest
 from earmark.predict.takes import BatchSource
 from earmark.systems.dataset import Dataset
 from earmark.systems.scorer import Scorer
 
-PROBE = "probe"  # the name of its file of arrays
 TOLERANCE = 0.01  # of the scale
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from earmark.config import Config
 from earmark.corpus.decoding import cut_clips
+from earmark.corpus.twins import TwinIndex, print_of
 from earmark.corpus.utterance import RATE, Utterance
 from earmark.errors import UserError
 from earmark.predict.inputs import Item
@@ -30,7 +31,21 @@ class Take:
     utterance: Utterance
     pcm: np.ndarray
     flags: tuple[str, ...]
-    fingerprint: bytes
+
+
+class Repeats:
+    """Tells when one sitting has the same take twice, in whatever format."""
+
+    def __init__(self) -> None:
+        self._index = TwinIndex[bool]()
+        self._digests: set[bytes] = set()  # for clips that are too brief or even to have a print
+
+    def is_repeat(self, pcm: np.ndarray) -> bool:
+        digest = hashlib.sha256(np.trim_zeros(pcm).tobytes()).digest()
+        if digest in self._digests:
+            return True
+        self._digests.add(digest)
+        return bool(self._index.add(True, print_of(pcm)))
 
 
 class BatchSource(Source):
@@ -104,7 +119,6 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 # A loose file is its own place, and need not be named twice.
                 errors.append(str(clip).removeprefix(f"{audio}: "))
                 continue
-            fingerprint = hashlib.sha256(np.trim_zeros(clip[0]).tobytes()).digest()
             pcm = clip[0]
             utterance = Utterance(
                 id=item.id,
@@ -115,4 +129,4 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                 text=item.text,
                 quality=clip[1],
             )
-            yield Take(item, utterance, pcm, tuple(usual.flags(traits)), fingerprint)
+            yield Take(item, utterance, pcm, tuple(usual.flags(traits)))

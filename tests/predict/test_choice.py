@@ -5,10 +5,17 @@ import json
 import pytest
 from helpers import read_rows, write_sheet
 from packing import Study
+from safetensors.numpy import load_file
 from tiny_models import save_whisper
 
 import earmark
+from earmark.evaluate.results import read_results
+from earmark.experiment.card import describe_choice
+from earmark.experiment.choice import Chooser
+from earmark.experiment.steadiness import Trial
 from earmark.predict import formats
+from earmark.simulate.corpus import simulate
+from earmark.systems.dataset import Source
 
 
 def variant(tiny_sheet, folder, change):
@@ -26,26 +33,69 @@ def whisper(tmp_path_factory):
 
 
 def test_the_test_speakers_of_a_fixed_split_have_no_part_in_the_choice(
-    tiny_sheet, tmp_path, whisper, capsys
+    tiny_sheet, tmp_path, whisper
 ):
-    def said(test_rating):
-        def split(row):
-            if row["speaker"] < "s007":
-                return without_ratings(row) | {"split": "train", "score": row["score_1"]}
-            return without_ratings(row) | {"split": "test", "score": test_rating(row)}
+    def split(row):
+        return row | {"split": "train" if row["speaker"] < "s007" else "test"}
 
-        (root := tmp_path / str(len(list(tmp_path.iterdir())))).mkdir()
-        systems = ("encoder", "gop", "fusion")
-        sheet = variant(tiny_sheet, root, split)
-        study = Study(root, sheet, systems=systems, encoder=whisper, gop=whisper)
-        capsys.readouterr()
-        card = (study.pack() / "README.md").read_text()
-        assert "had no part in the choice" in card and "optimistic" not in card
-        return next(line for line in capsys.readouterr().out.split("\n") if "Refitting" in line)
+    sheet, systems = variant(tiny_sheet, tmp_path, split), ("encoder", "gop", "fusion")
+    study = Study(tmp_path, sheet, systems=systems, encoder=whisper, gop=whisper)
+    card = (study.pack() / "README.md").read_text()
+    assert "folds within the training speakers" in card and "optimistic" not in card
 
-    choice = said(lambda row: row["score_1"])
-    assert "within the training speakers" in choice and "fusion" in choice
-    assert said(lambda row: 4 - int(row["score_1"])) == choice
+    chooser = Chooser(study.config, study.data, study.exp)
+    results, trial = read_results(study.exp)["score"], Trial(chooser)
+    choice = chooser.choose(results, study.config.scale, trial)
+    assert tuple(choice.errors) == systems
+    results.systems[max(systems, key=choice.errors.get)]["speaker"]["rmse"].value = 0.001
+    assert chooser.choose(results, study.config.scale, trial) == choice
+
+
+def test_an_unsteady_system_is_passed_over_unless_it_is_named(tmp_path):
+    sheet = simulate("intelligibility", tmp_path / "corpus", speakers=6, items=10)
+    scale, systems = {"name": "PPD", "high": 5}, ("wagner_fischer", "blstm_attention")
+    study = Study(tmp_path, sheet, systems=systems, language="fr", scale=scale)
+    chooser, results = Chooser(study.config, study.data, study.exp), read_results(study.exp)["PPD"]
+    results.systems["wagner_fischer"]["speaker"]["rmse"].value = 0.001
+    choice = chooser.choose(results, study.config.scale, Trial(chooser))
+    assert (choice.system, list(choice.passed_over)) == ("blstm_attention", ["wagner_fischer"])
+    assert "wagner_fischer was passed over" in " ".join(describe_choice(choice, study.config))
+
+    model = earmark.load_model(study.pack("wagner_fischer"))
+    notes = model.score(study.wavs[0], text=study.rows[0]["text"]).notes
+    assert any("wagner_fischer is unsteady" in note for note in notes)
+    assert "wagner_fischer is unsteady" in (model.folder / "README.md").read_text()
+
+
+def test_several_scales_share_one_model(tiny_sheet, tmp_path, whisper, monkeypatch):
+    def two_scales(row):
+        return without_ratings(row) | {
+            "nose": row["score_1"],
+            "ease": 100 - 25 * int(row["score_1"]),
+        }
+
+    scales = [{"name": "nose"}, {"name": "ease", "high": 100, "higher_is_better": True}]
+    sheet = variant(tiny_sheet, tmp_path, two_scales)
+    study = Study(tmp_path, sheet, systems=("encoder",), encoder=whisper, scale=scales)
+    model = earmark.load_model(study.pack())
+    assert model.systems == {"nose": "encoder", "ease": "encoder"}
+    keys = load_file(model.folder / "encoder.safetensors").keys()
+    assert "prompted.duals#2" in keys and "prompted.examples#2" not in keys
+
+    heard, matrices = [], Source.matrices
+    monkeypatch.setattr(
+        Source, "matrices", lambda *given: heard.extend(given[2]) or matrices(*given)
+    )
+    scores = model.score(*study.wavs[:2], speaker="Ada")
+    assert len(heard) == 2
+    output = json.loads(formats.as_json(scores))
+    assert [r["scale"] for r in output["recordings"]] == ["nose", "ease"] * 2
+    nose, ease = output["speakers"]
+    assert ease["score"] == pytest.approx(100 - 25 * nose["score"], abs=0.01)
+    assert ease["high"] - ease["low"] == pytest.approx(25 * (nose["high"] - nose["low"]), abs=0.01)
+    assert formats.as_tsv(scores).split("\n")[0].endswith("\tsimulated\tscale")
+    assert "ease, 0 to 100 (higher is better)" in formats.as_table(scores)
+    assert "## Intervals: ease" in (model.folder / "README.md").read_text()
 
 
 def test_encoder_scores_as_it_did_in_stage_4(tiny_sheet, tmp_path, whisper):

@@ -6,7 +6,8 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import RATE, run, write_sheet, write_wav
+import soundfile
+from helpers import RATE, pcm, run, voice, write_sheet, write_wav
 from packing import SYSTEMS, Study
 
 import earmark
@@ -14,11 +15,7 @@ from earmark.config import Config
 from earmark.config.settings import Pack
 from earmark.corpus.audio import decode
 from earmark.errors import UserError
-from earmark.evaluate.results import read_results
 from earmark.experiment import pack
-from earmark.experiment.card import describe_choice
-from earmark.experiment.choice import Chooser
-from earmark.experiment.steadiness import Trial
 from earmark.predict import formats
 from earmark.predict.manifest import write_manifest
 from earmark.predict.settings import pack_settings, unpack_settings
@@ -54,23 +51,6 @@ def test_the_lowest_speaker_rmse_is_chosen_and_the_card_says_so(study):
     assert not list(study.exp.glob(".*.json"))
 
 
-def test_an_unsteady_system_is_passed_over_unless_it_is_named(study):
-    chooser, results = (
-        Chooser(study.config, study.data, study.exp),
-        read_results(study.exp)["score"],
-    )
-    results.systems["wagner_fischer"]["speaker"]["rmse"].value = 0.01
-    choice = chooser.choose(results, study.config.scale, Trial(chooser))
-    assert choice.system != "wagner_fischer" and choice.steadiness.is_steady
-    assert choice.passed_over["wagner_fischer"].largest_move > 0.05
-    assert "wagner_fischer was passed over" in " ".join(describe_choice(choice, study.config))
-
-    for system, unsteady in (("wagner_fischer", True), ("blstm_attention", False)):
-        notes = earmark.load_model(study.packed(system)).score(study.wavs[0], text="Pete").notes
-        assert any("is unsteady" in note for note in notes) == unsteady
-        assert ("is unsteady" in (study.packed(system) / "README.md").read_text()) == unsteady
-
-
 def test_a_model_that_has_learnt_nothing_says_so_and_never_has_enough(study, model):
     scores = model.score(*study.wavs, speaker="all")
     assert any("did not clearly beat the training mean" in note for note in scores.notes)
@@ -94,11 +74,10 @@ def test_a_folds_weights_score_as_they_did_in_stage_4(study, tmp_path, system):
     assert fallbacks == (system in ("wagner_fischer", "fusion"))
 
 
-@pytest.mark.parametrize("change", [{"floor_db": 20}, {"margin_ms": 0}])
-def test_a_model_keeps_its_front_end_and_its_probe_notices_another(study, tmp_path, change):
+def test_a_model_keeps_its_front_end_and_its_probe_notices_another(study, tmp_path):
     def alter(content):
         assert content["config"]["front_end"] == study.config.front_end.model_dump()
-        content["config"]["front_end"] |= change
+        content["config"]["front_end"]["floor_db"] = 20
         content["probe"]["versions"]["numpy"] = "1.0"
 
     with pytest.raises(UserError, match=r"probe signal .* numpy 1\.0 \(here"):
@@ -155,6 +134,35 @@ def test_folders_copies_and_namesakes(study, model, tmp_path):
         write_sheet(tmp_path / f"{n}.csv", [{"audio": f"{n}/1.wav", "speaker": "s1"}]) for n in "ab"
     ]
     assert len(model.score(*sheets).speakers) == 2
+
+
+def test_one_take_saved_twice_counts_once_and_is_known_to_have_been_trained_on(study, tmp_path):
+    x = decode(study.wavs[1]).channels[0]
+    soundfile.write(tmp_path / "again.mp3", 0.7 * x[160:], RATE)
+    for system in ("blstm_hierarchical", "blstm_attention"):
+        model = earmark.load_model(study.packed(system))
+        once = model.score(*study.wavs[1:3], speaker="Ada").speakers[0]
+        twice = model.score(*study.wavs[1:3], tmp_path / "again.mp3", speaker="Ada").speakers[0]
+        assert (twice.items, twice.flags) == (2, (*once.flags, "repeated"))
+        assert twice.score == pytest.approx(once.score, abs=1e-5)
+    assert model.was_trained_on(pcm(decode(tmp_path / "again.mp3").channels[0])) is True
+    assert model.was_trained_on(pcm(voice(seconds=2))) is False
+    assert "mark of each training recording" in (model.folder / "README.md").read_text()
+
+
+def test_arrays_and_cuts_score_as_their_files_do(study, model):
+    from lhotse import Recording
+
+    cut = Recording.from_file(study.wavs[1]).to_cut()
+    scores = model.score(study.wavs[1], soundfile.read(study.wavs[1]), cut)
+    assert [r.score for r in scores.recordings] == pytest.approx([scores.speakers[0].score] * 3)
+
+
+def test_a_pipe_runs_only_when_asked(study, model, tmp_path):
+    (tmp_path / "wav.scp").write_text(f"take cat {study.wavs[1]} |\n")
+    (tmp_path / "utt2spk").write_text("take Ada\n")
+    assert "--run-pipes" in model.score(tmp_path).errors[0]
+    assert [s.id for s in model.score(tmp_path, run_pipes=True).speakers] == ["Ada"]
 
 
 def test_sheets_give_stretches_channels_and_visits(study, model, tmp_path):
