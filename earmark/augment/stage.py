@@ -112,5 +112,11 @@ def _cut(
         ]
     }
     return MonoCut(
-        key, 0, recording.duration, 0, [supervision], None, recording, {"warp": copy.warp}
+        id=key,
+        start=0,
+        duration=recording.duration,
+        channel=0,
+        supervisions=[supervision],
+        recording=recording,
+        custom={"warp": copy.warp},
     )

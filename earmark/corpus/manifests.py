@@ -51,7 +51,7 @@ def read_manifest(path: Path, problems: Problems) -> Iterator[tuple[str, Any]]:
 
     for place, entry in read_jsonl(path):
         try:
-            # Transforms stay as data, which lhotse allows: building some imports torchaudio.
+            # Transforms stay as data, since lhotse refuses to build one that it does not know.
             transforms = entry.get("recording", entry).pop("transforms", None)
             if "type" in entry:
                 item = deserialize_cut(entry)
