@@ -14,9 +14,7 @@ SCORES = "utt2score"
 SPLIT = "spk2split"
 
 
-def write_corpus(
-    directory: Path, utterances: list[Utterance], ratings: Ratings | None = None
-) -> None:
+def write_corpus(directory: Path, utterances: list[Utterance], ratings: Ratings) -> None:
     folds = {u.speaker: u.fold for u in utterances}
     write_table(directory / "wav.scp", {u.id: u.audio for u in utterances})
     write_speakers(directory, {u.id: u.speaker for u in utterances})
@@ -26,12 +24,9 @@ def write_corpus(
     if split := split_table(folds):
         write_table(directory / SPLIT, split)
 
-    if ratings is None:
-        means = {"score": {u.id: u.score for u in utterances if u.score is not None}}
-    else:
-        ratings.write(directory / RATINGS)
-        scales = dict.fromkeys(r.scale for r in ratings.rows if r.level in ("sitting", "utterance"))
-        means = {scale: ratings.targets(scale, utterances) for scale in scales}
+    ratings.write(directory / RATINGS)
+    scales = dict.fromkeys(r.scale for r in ratings.rows if r.level in ("sitting", "utterance"))
+    means = {scale: ratings.targets(scale, utterances) for scale in scales}
     first = next(iter(means.values()), {})
     tables = {score_table(scale): means[scale] for scale in means if len(means) > 1}
     for name, table in (tables | {SCORES: first}).items():
@@ -44,8 +39,6 @@ def write_corpus(
             "split": split.get(u.speaker),
             "earmark": manifests.stored_fields(u),
         }
-        if ratings is not None:
-            fields["earmark"].pop("ratings", None)
         return {name: value for name, value in fields.items() if value is not None}
 
     manifests.write_manifest(

@@ -77,10 +77,9 @@ def test_training_speakers_alone_are_dealt_into_folds(clean, tmp_path):
 
 
 def test_our_manifests_alone_keep_the_split_names_and_means(clean, tmp_path):
-    write_corpus(tmp_path / "tables", read_corpus(clean), read_stored_ratings(clean, "score"))
     (folder := tmp_path / "manifests").mkdir()
     for name in ("recordings.jsonl.gz", "supervisions.jsonl.gz"):
-        lhotse.load_manifest(tmp_path / "tables" / name).to_file(folder / name)
+        lhotse.load_manifest(clean / name).to_file(folder / name)
     before, after = facts(clean), again(folder)
     for name, each in before.items():
         assert list(after[name].pop("raters").values()) == [sum(each.pop("raters").values()) / 2]
@@ -154,6 +153,17 @@ def test_a_moved_corpus_of_format_1_is_cut_joined_and_imported_whole(tmp_path):
     first = read_corpus(old)[0]
     write_table(tmp_path / "both/utt2score", read_table(old / "utt2score") | {first.id: 1.125})
     assert again(tmp_path / "both")[first.name]["raters"] == {"edited": 1.125}
+
+
+def test_corpora_of_both_formats_are_joined_with_all_their_raters(clean, tmp_path):
+    run("tar", "-xf", ROOT / "tests/release/0.1.0.tar.xz", "-C", tmp_path, "./study/data/clean")
+    old = tmp_path / "study/data/clean"
+    combine([old, clean], tmp_path / "both")
+    with pytest.raises(UserError, match="split is empty"):  # only one of them has a split
+        again(tmp_path / "both")
+    (tmp_path / "both/spk2split").unlink()
+    raters = {name: each["raters"] for name, each in again(tmp_path / "both").items()}
+    assert raters == {name: each["raters"] for name, each in (facts(old) | facts(clean)).items()}
 
 
 @pytest.mark.parametrize(
