@@ -19,6 +19,7 @@ from earmark.wording import count, listed
 
 REQUIRED = ("audio", "speaker")
 _TITLE_LINES = 50
+_FOOTERS = {"total", "totals", "sum", "count", "mean", "average", "median", "sd", "range"}
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip; XLS, or XLSX with a password
 _QUALTRICS_TRIALS = {"1", "2", "8", "9", "12", "17", "survey preview", "survey test", "spam"}
 
@@ -53,11 +54,19 @@ def read_sheet(
             f"{path}: the worksheets {listed(sheet.title for sheet in sheets)} each list"
             " recordings. Keep one, or name it in the config's `worksheet`."
         )
-    for row in sheets[0].rows:
+    rows = sheets[0].rows
+    while rows and _is_footer(rows[-1]):
+        headers.notes.append(f"Left out {rows.pop().place}, a row of totals.")
+    for row in rows:
         written = row.cells.pop("audio", "")
         row.audio = find_file(written, [path.parent]) if written else None
     _read_times(sheets[0], headers, problems)
-    return Listing(sheets[0].rows, [path])
+    return Listing(rows, [path])
+
+
+def _is_footer(row: Row) -> bool:
+    label = next(filter(None, row.cells.values()), "")
+    return row.get("audio") in ("", label) and column_name(label).strip(":") in _FOOTERS
 
 
 def read_tables(
@@ -82,8 +91,13 @@ def read_tables(
 
 
 def _questions(rows: list[list[str]]) -> list[str]:
-    """Qualtrics has three header rows: ids, questions, and notes for importing."""
-    return rows[1] if len(rows) > 2 and any("ImportId" in cell for cell in rows[2]) else []
+    """Under its ids, Qualtrics has a row of questions and, in text, one of notes for importing."""
+    is_workbook = len(rows) > 1 and "ResponseId" in rows[0] and "Response ID" in rows[1]
+    return rows[1] if is_workbook or any(map(_is_for_importing, rows[2:3])) else []
+
+
+def _is_for_importing(cells: list[str]) -> bool:
+    return any('"ImportId"' in cell for cell in cells)
 
 
 def _sheet(path: Path, title: str, lines: Lines, headers: Headers, problems: Problems) -> Sheet:
@@ -96,7 +110,7 @@ def _sheet(path: Path, title: str, lines: Lines, headers: Headers, problems: Pro
         problems.add(sheet.place, f"two columns are called {name}. Rename one.")
 
     written = list(map(column_name, header))
-    body = _real_responses(path, written, lines[3:], headers) if questions else lines[1:]
+    body = _real_responses(path, written, lines[2:], headers) if questions else lines[1:]
     for line, cells in body:
         if not any(map(tidy, cells)) or list(map(column_name, cells)) == written:
             continue
@@ -114,6 +128,7 @@ def _sheet(path: Path, title: str, lines: Lines, headers: Headers, problems: Pro
 
 
 def _real_responses(path: Path, header: list[str], lines: Lines, headers: Headers) -> Lines:
+    lines = [(line, cells) for line, cells in lines if not _is_for_importing(cells)]
     real = [
         (line, cells)
         for line, cells in lines

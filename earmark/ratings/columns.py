@@ -1,6 +1,7 @@
 """Which of a sheet's columns hold ratings: on what scale, and by whom."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -8,13 +9,14 @@ from fnmatch import fnmatchcase
 from earmark.config.ratings import Scale, Sheets
 from earmark.corpus.entries import MISSING
 from earmark.corpus.headers import Headers
-from earmark.corpus.rows import KNOWN, Row, words_in
+from earmark.corpus.rows import KNOWN, Row, column_name, words_in
 from earmark.errors import Problems, UserError
 from earmark.ratings.values import parse_rating
 from earmark.wording import listed
 
 LONG = ("rater", "scale", "word", "phone")  # what parts the rows of a long sheet
 UNNAMED = "score"  # the rater of a column that names none
+_CHOSEN = "*"  # by the config
 
 
 def _set(words: str) -> frozenset[str]:
@@ -26,12 +28,13 @@ RATER_WORDS = _set("rater listener judge annotator expert clinician slp juge aud
 _PASS = r"[\W_]*(?:(?:time|pass|trial|rep|repeat|round)[\W_]*\d+|retest|repeat)$"
 SUMMARY_WORDS = _set(
     """mean avg average moy moyenne mittelwert media median médiane sd std stdev standard var
-    variance se sem total sum min minimum max maximum range n count rounded category band class"""
+    variance se sem total sum min minimum max maximum range n count
+    rounded category band class label"""
 )
 BESIDE_SUMMARY = (
     _set("deviation dev error of all the speaker overall raters listeners z") | RATER_WORDS
 )
-_REMARK = _set("note notes comment comments remark remarks date")
+_REMARK = _set("note notes comment comments remark remarks date rounded category band class label")
 _QUALITIES = _set(
     """severity roughness rough breathiness breathy strain asthenia hoarseness grade instability
     hypernasality hyponasality nasality resonance emission turbulence intelligibility articulation
@@ -40,7 +43,8 @@ _QUALITIES = _set(
 )
 NOT_RATERS = _QUALITIES | _set(
     """pitch loudness quality rate stress confidence certainty difficulty overall consensus final
-    pre post before after baseline followup time visit week month vowel sentence reading"""
+    pre post before after baseline followup time visit week month vowel sentence reading
+    hz db predicted prediction pred model"""
 )
 
 
@@ -81,12 +85,14 @@ def read_layout(rows: list[Row], config: Sheets, place: str, problems: Problems)
             layout.heard[column] = heard[1] or heard[2] or column
         elif meaning := _meaning(column, columns, rows, config):
             words = set(words_in(meaning.rater))
+            if _is_only_named_after_the_scale(column, meaning, columns, rows, config):
+                continue
             if not words or is_named(config, column, meaning.rater):
                 layout.ratings[column] = meaning
-            elif words <= SUMMARY_WORDS | BESIDE_SUMMARY and words & SUMMARY_WORDS:
-                layout.summaries.append(column)
             elif words <= _REMARK:
                 layout.remarks.append(column)
+            elif words <= SUMMARY_WORDS | BESIDE_SUMMARY and words & SUMMARY_WORDS:
+                layout.summaries.append(column)
             elif words & NOT_RATERS:
                 layout.remarks.append(column)
                 problems.add(
@@ -121,6 +127,20 @@ def read_layout(rows: list[Row], config: Sheets, place: str, problems: Problems)
             " Keep scores or listeners' answers.",
         )
     return layout
+
+
+def _is_only_named_after_the_scale(
+    column: str, meaning: Column, beside: list[str], rows: list[Row], config: Sheets
+) -> bool:
+    """As `nasality_type` is beside `score_1`, or `PPD` beside the answers that it comes from."""
+    scale = column_name(config.scale.name)
+    if "score" in column or not column.startswith(scale) or is_named(config, column, meaning.rater):
+        return False
+    if any(other.startswith("heard") for other in beside):
+        return column == scale
+    if config.scales[1:] or not any(other.startswith("score") for other in beside):
+        return False
+    return column != scale or not share_on_scale(rows, column, config)
 
 
 def filled_columns(rows: list[Row]) -> list[str]:
@@ -184,23 +204,27 @@ def read_scale_cells(
     """The scale that each `scale` cell names: exactly, or else as "CAPE-V Severity" does."""
     first = {row.get("scale"): row for row in reversed(rows) if row.get("scale")}
     found: dict[str, Scale | None] = dict.fromkeys(reversed(first))
-    named: dict[Scale, dict[str, list[str]]] = {}
+    named: dict[Scale, dict[str, list[str]]] = {}  # by the rest of the cell, such as "capev"
     for cell in found:
-        written = "_".join(re.split(r"[\s_-]+", cell.casefold()))
-        name = headers.renamed([written]) or ("" if headers.ignores([written]) else written)
+        written = column_name(cell)
+        renamed = headers.renamed([written])
+        name = renamed or ("" if headers.ignores([written]) else written)
         scale, before, after = _split_at_scale(name, config.scales)
         if scale:
-            rest = "".join(words_in(_bare(before) + _bare(after)))
+            rest = _CHOSEN if renamed else "".join(words_in(_bare(before) + _bare(after)))
             named.setdefault(scale, {}).setdefault(rest, []).append(cell)
+    # CAPE-V and GRBAS both have a roughness. The protocol with more of the run's scales is meant.
+    covered = Counter(rest for spellings in named.values() for rest in spellings)
     for scale, spellings in named.items():
-        cells = [each[0] for each in spellings.values()]
-        if len(cells) > 1 and "" not in spellings:
+        rank = {rest: (rest == _CHOSEN, covered[rest], not rest) for rest in spellings}
+        best = [cells for rest, cells in spellings.items() if rank[rest] == max(rank.values())]
+        if best[1:]:
             problems.add(
-                first[cells[1]].place,
-                f"{listed(cells)} could each be the scale {scale.name}. In the config, choose a"
-                " `worksheet`, or list the others in `ignore_columns`.",
+                first[best[1][0]].place,
+                f"{listed(cells[0] for cells in best)} could each be the scale {scale.name}. In the"
+                " config, choose a `worksheet`, or list the others in `ignore_columns`.",
             )
-        found |= dict.fromkeys(spellings.get("") or next(iter(spellings.values())), scale)
+        found |= dict.fromkeys(best[0], scale)
     return found
 
 

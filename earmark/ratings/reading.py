@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 from earmark.config import Config, Scale
 from earmark.corpus.entries import parse_number
@@ -77,10 +78,10 @@ class Reading:
             scale_rows, self.config, self.headers, self.problems
         )
 
-        by_word = len(listing.rows) < len(rows)
+        # With one row a recording, a `word` column is an item's name or number.
+        by_word = len({(id(m.speech[0]), m.row.get("word")) for m in matches}) > len(listing.rows)
         dropped = self._take(matches, layout, place, None, by_word)
-        if by_word:
-            dropped += ["word", "phone", *_varying(matches)]
+        dropped += [*_varying(matches), *["word", "phone"] * by_word]
         for row in listing.rows:
             row.cells = {
                 column: cell for column, cell in row.cells.items() if column not in dropped
@@ -140,8 +141,12 @@ class Reading:
                 )
             sheets += found
         for sheet in sheets:
-            long = {"rater", "scale", *_SYNONYMS["rater"]} & set(columns.filled_columns(sheet.rows))
-            _use_synonyms(sheet.rows, ["rater", "score"] if long else [])
+            filled = columns.filled_columns(sheet.rows)
+            if {"rating", "rater", "scale", *_SYNONYMS["rater"]}.intersection(filled):
+                is_scale = any(
+                    column_name(s.name) in _SYNONYMS["score"] for s in self.config.scales
+                )
+                _use_synonyms(sheet.rows, ["rater"] if is_scale else ["rater", "score"])
         return sheets
 
     def _read_sheet(self, sheet: Sheet, layout: Layout, index: Index) -> None:
@@ -178,7 +183,8 @@ class Reading:
                 continue
             row = match.row
             own = layout.heard.get(column) or layout.ratings[column].rater
-            rater = own or spelling.setdefault(row.get("rater").casefold(), row.get("rater"))
+            typed = normalize("NFKC", row.get("rater")).casefold().strip(". ")
+            rater = own or spelling.setdefault(typed, row.get("rater"))
             try:
                 level, position = self._position(match) if by_word else (match.level, "")
             except UserError as error:

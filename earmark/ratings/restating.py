@@ -83,6 +83,8 @@ def review_columns(
             continue
         if any(restates(column, rated, raters, config) for rated in scales):
             ignored.append(column)
+        elif layout.heard:
+            continue
         elif any(
             _may_be_a_rater(column, rows, rated, config)
             for rated in scales or [[]] * (not config.ratings)
@@ -120,7 +122,7 @@ def restates(column: str, rated: Rated, raters: Collection[str], config: Sheets)
     words = set(words_in(column))
     rating_words = SCORE_WORDS.union(*(words_in(scale.name) for scale in config.scales))
     only_summary = words & SUMMARY_WORDS and words <= SUMMARY_WORDS | BESIDE_SUMMARY | rating_words
-    if only_summary and words - {"class", "category", "band"}:
+    if only_summary and words - {"class", "category", "band", "label"}:
         return True
     if any(column == f"{word}_{rater}" for word in words & NOT_RATERS for rater in raters):
         return True  # the same raters on a scale that is not in this run

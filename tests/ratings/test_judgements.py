@@ -51,7 +51,9 @@ def test_raters_under_any_usual_header_all_count(study, headers):
     assert "3 raters" in rated.said and not rated.utterances[0].metadata
 
 
-@pytest.mark.parametrize("header", ["ann_score", "scoreAnn", "rater_ann", "Second rating"])
+@pytest.mark.parametrize(
+    "header", ["ann_score", "scoreAnn", "rater_ann", "Second rating", "severity_2"]
+)
 def test_a_column_that_may_be_a_rater_is_refused_until_the_config_says(study, header):
     corpus = study.corpus(score_1=A, moca_score=UNRELATED, **{header: B})
     with pytest.raises(UserError, match=r"may hold ratings.*`raters`"):

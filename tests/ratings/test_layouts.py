@@ -75,13 +75,15 @@ def test_workbooks_shaped_like_pvqds(study):
         | {"group": "Diagnosis"},  # the other way round
         "controls": "N",
     }
-    rated = study.read(study.corpus(), ratings, demographics, worksheet="cape-v", **settings)
+    rated = study.read(study.corpus(), ratings, demographics, **settings)
     assert rated.means == {"severity": [12, 43, 72, None], "roughness": [12, 43, 72, None]}
     assert rated.raters == ["1", "2", "4"]
     assert [u.group for u in rated.utterances] == ["control", "MTD", "", ""]
     assert rated.utterances[0].metadata == {"age": "20"}
     for said in ("left out (1): st3", "left out (1): Mean", "d.xlsx:7", "CAPE-V Pitch", "1 of 4"):
         assert said in rated.said
+    settings["scale"].pop(0)
+    assert study.read(study.corpus(), ratings, worksheet="cape-v", **settings).first[0] == 12
     with pytest.raises(UserError, match=r"GRBAS Roughness could each be .*`worksheet`"):
         study.read(study.corpus(), ratings, demographics, **settings)
 
@@ -245,3 +247,23 @@ def test_stage_0_stores_the_table_and_goes_stale_with_it(tmp_path, capsys):
 
     again = prepared(tmp_path / "clean", tmp_path / "again", scale=settings["scale"])
     assert len(again) == 4 and Ratings.read(tmp_path / "again/ratings.tsv") == stored
+
+
+def test_a_qualtrics_workbook_has_two_header_rows(study):
+    rows = [["ResponseId", "Q1", "Q2"], ["Response ID", "Sample", "Rating"], ["R_1", "s0", 3]]
+    rated = study.read(study.corpus(), study.book("q.xlsx", S=rows), columns={"Q1": "speaker"})
+    assert rated.first[0] == 3 and "left out" not in rated.said
+
+
+def test_columns_that_only_sound_like_ratings_stay_metadata(study):
+    columns = {"score": [1, 2], "word": ["pa", "ta"], "rater": "ab", "nasality_type": ["x", "y"]}
+    rated = study.read(study.corpus(**columns), scale={"name": "nasality"})
+    assert rated.first == [1, 2]
+    assert list(rated.utterances[0].metadata) == ["word", "rater", "nasality_type"]
+    corpus = study.corpus(text=["pa", "ta"], heard_1=["pa", "ta"], PPD=[0, 0])
+    assert study.read(corpus, scale={"name": "PPD"}, language="fr").first == [0, 0]
+
+
+def test_a_row_of_totals_is_no_utterance(study):
+    rated = study.read(study.sheet("c.csv", "audio,speaker,score", "a,a,1", "b,b,3", "Mean,,2"))
+    assert rated.first == [1, 3] and "c.csv:4, a row of totals" in rated.said
