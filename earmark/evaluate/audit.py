@@ -60,7 +60,9 @@ def audit(
     judged: Judged, systems: list[str], confounds: Confounds, patients: Comparison | None
 ) -> Audit:
     """`judged` holds the systems and every probe."""
-    ps = holm(np.array([judged.direct[name].p for name in confounds.titles]))
+    tests = [judged.direct[name] for name in confounds.titles]
+    ps, varies = np.array([test.p for test in tests]), [test.dims > 0 for test in tests]
+    ps[varies] = holm(ps[varies])  # a constant cannot raise a false alarm
     probes = {}
     for (name, title), p in zip(confounds.titles.items(), ps.tolist(), strict=True):
         utterance, speaker = judged.systems[name]["utterance"], judged.systems[name]["speaker"]

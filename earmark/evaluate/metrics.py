@@ -72,11 +72,13 @@ def estimate(draws: np.ndarray, speakers: int, *, sides: int = 0) -> Estimate:
     be (Hesterberg 2015, the expanded percentile interval), and p is raised to match.
     """
     value, resampled = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
-    if not np.isfinite(value) or speakers < FEWEST_SPEAKERS or len(resampled) < len(draws) / 2:
+    if not np.isfinite(value) or speakers < FEWEST_SPEAKERS or len(resampled) < max(len(draws) / 2, 1):
         return Estimate(value=value if np.isfinite(value) else None, low=None, high=None)
     widening = np.sqrt(speakers / (speakers - 1))
     tail = special.ndtr(widening * special.stdtrit(speakers - 1, 0.025))
-    low, high = np.quantile(resampled, [tail, 1 - tail]).tolist()
+    # As np.quantile, whose overhead would be most of the time that an evaluation takes.
+    places = np.array([tail, 1 - tail]) * (len(resampled) - 1)
+    low, high = np.interp(places, np.arange(len(resampled)), np.sort(resampled)).tolist()
     result = Estimate(value=value, low=low, high=high)
     if sides:
         against = (resampled <= 0).sum()

@@ -145,13 +145,13 @@ class Direct:
         # A speaker counts once, however many visits they made.
         self._weights = 1 / np.bincount(self.level.speakers)[self.level.speakers]
 
-        self._slopes, self._dims, self._p = self._regress(self._sittings)
-        if measures.ends_in_number and self._dims > 1:
+        self._slopes, self.dims, self._p = self._regress(self._sittings)
+        if measures.ends_in_number and self.dims > 1:
             only_number = self._sittings * (np.arange(values.shape[1]) == values.shape[1] - 1)
             slopes, dims, p = self._regress(only_number)
             as_number, as_codes = p / _NUMBER_SHARE, self._p / (1 - _NUMBER_SHARE)
             if as_number <= as_codes or self._is_wide:
-                self._slopes, self._dims = slopes, dims
+                self._slopes, self.dims = slopes, dims
             self._p = min(as_number, as_codes, 1.0)
 
     @cached_property
@@ -171,14 +171,14 @@ class Direct:
 
     def shrunk(self, r: np.ndarray) -> np.ndarray:
         """Less what each measure after the first adds by chance, as in an adjusted R²."""
-        if self._dims < 2:
+        if self.dims < 2:
             return r
         spare = self.level.num_speakers - 2
-        return np.sign(r) * np.sqrt((1 - (1 - r**2) * spare / (spare + 1 - self._dims)).clip(0))
+        return np.sign(r) * np.sqrt((1 - (1 - r**2) * spare / (spare + 1 - self.dims)).clip(0))
 
     @property
     def _is_wide(self) -> bool:
-        return self._dims > max(self.level.num_speakers / _SPEAKERS_A_MEASURE, 1)
+        return self.dims > max(self.level.num_speakers / _SPEAKERS_A_MEASURE, 1)
 
     def _regress(self, values: np.ndarray) -> tuple[np.ndarray, int, float]:
         """Slopes, their number, and the F-test's p. For one measure, that is Pearson's test."""
