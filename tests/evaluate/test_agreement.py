@@ -54,14 +54,13 @@ def test_slope_and_limits_equal_the_textbook_formulas():
     assert agreement.bland_altman(LEVEL, SCORES)["upper_limit"] == pytest.approx(upper)
 
 
-def corpus(speakers, items):
-    return [
-        Utterance(
-            f"s{s}-{i}", f"s{s}", "", "", 1, ratings={"a": s}, group="x" if s < 2 else "control"
-        )
+def sample_of(speakers, items):
+    speech = [
+        Utterance(f"s{s}-{i}", f"s{s}", "", "", 1, group="x" if s < 2 else "control")
         for s in range(speakers)
         for i in range(items)
     ]
+    return Sample(speech, {u.id: int(u.speaker[1:]) for u in speech}, 200, 0)
 
 
 def test_the_error_in_one_sitting_is_that_of_all_split_halves():
@@ -70,13 +69,13 @@ def test_the_error_in_one_sitting_is_that_of_all_split_halves():
         for items in SCORES.reshape(5, 6)
         for half in combinations(range(6), 3)
     ]
-    error = agreement.split_half_error(Sample(corpus(5, 6), 0, 0), SCORES)
+    error = agreement.split_half_error(sample_of(5, 6), SCORES)[0]
     assert error == pytest.approx(np.sqrt(np.mean(np.square(gaps))) / 2)
 
 
 def test_auc_is_1_when_controls_score_higher_on_a_scale_where_that_is_better():
-    utterances = corpus(5, 1)
-    systems = {"perfect": Column({u.id: u.score for u in utterances})}
-    figures = agreement.agreement(Sample(utterances, 200, 0), systems, Scale(higher_is_better=True))
-    assert figures["systems"]["perfect"]["auc"]["value"] == 1
-    assert not {"kappa", "sem"} & figures["systems"]["perfect"].keys()
+    sample, scale = sample_of(5, 1), Scale(higher_is_better=True)
+    given = sample.values(sample.targets)[None]
+    found = agreement.agreement(sample, {"perfect": Column(sample.targets)}, given, scale)
+    assert found.systems["perfect"]["auc"].value == 1
+    assert not {"kappa", "sem"} & found.systems["perfect"].keys()

@@ -3,25 +3,24 @@ import pytest
 from scipy import stats
 
 from earmark.corpus.utterance import Utterance
-from earmark.evaluate.comparison import Column, compare
+from earmark.evaluate.comparison import Column, Judged, rater_agreement
 from earmark.evaluate.metrics import METRICS, estimate, partial_pearson, pearson
-from earmark.evaluate.reduction import Reduction
+from earmark.evaluate.reduction import Items
 from earmark.evaluate.sample import Sample
 
 
 def sample_of(ratings, resamples=400, **fields):
-    """`ratings` is [speakers, items], or [speakers, items, raters]."""
-    ratings = np.atleast_3d(ratings)
+    """`ratings` is [speakers, items]."""
     utterances = [
         Utterance(
             *[f"{s:03}-{i:02}", f"{s:03}"] * 2,
             num_samples=16000 + 100 * ((s * 7 + i) % 11),
-            ratings={str(r): float(v) for r, v in enumerate(ratings[s, i]) if not np.isnan(v)},
             **{name: make(s, i) for name, make in fields.items()},
         )
-        for s, i in np.ndindex(ratings.shape[:2])
+        for s, i in np.ndindex(ratings.shape)
     ]
-    return Sample(utterances, resamples, seed=0)
+    targets = {u.id: rating for u, rating in zip(utterances, ratings.ravel(), strict=True)}
+    return Sample(utterances, targets, resamples, seed=0)
 
 
 def by_id(sample, values):
@@ -58,8 +57,8 @@ def test_intervals_and_p_values_hold_although_utterances_come_in_clusters():
         ratings, predictions = random.normal(size=(2, 20, 1)) + random.normal(0, 0.3, (2, 20, 5))
         level = sample_of(ratings).levels["utterance"]
         found = estimate(pearson(level, predictions.ravel()), 20, sides=1)
-        covered.append(found["low"] <= 0 <= found["high"])
-        false_alarms.append(found["p"] < 0.05)
+        covered.append(found.low <= 0 <= found.high)
+        false_alarms.append(found.p < 0.05)
     assert 0.92 <= np.mean(covered) <= 0.98 and np.mean(false_alarms) <= 0.08
 
 
@@ -68,11 +67,14 @@ def test_differences_are_paired_and_a_constant_has_no_correlation():
     ratings = random.normal(size=(30, 3))
     sample, error = sample_of(ratings), random.normal(size=(30, 3))
     values = {"a": ratings + error, "b": ratings + 1.05 * error, "c": 0 * ratings + 0.1}
-    results = compare(sample, {name: Column(by_id(sample, v)) for name, v in values.items()})
-    a, b = (results["systems"][name]["speaker"]["rmse"] for name in "ab")
-    assert a["high"] > b["low"]  # far too close to tell apart unpaired
-    assert results["differences"]["a"]["b"]["speaker"]["rmse"]["high"] < 0
-    assert results["systems"]["c"]["speaker"]["pearson"]["value"] is None
+    judged = Judged(sample, {name: Column(by_id(sample, v)) for name, v in values.items()})
+    a, b = (judged.systems[name]["speaker"]["rmse"] for name in "ab")
+    assert a.high > b.low  # far too close to tell apart unpaired
+    differences = judged.differences("ab")
+    assert differences["a"]["b"]["speaker"]["rmse"].value == pytest.approx(a.value - b.value)
+    assert differences["a"]["b"]["speaker"]["rmse"].below_zero
+    assert differences["b"]["a"]["speaker"]["rmse"].above_zero
+    assert judged.systems["c"]["speaker"]["pearson"].value is None
 
 
 def test_visits_are_scored_apart_and_resampled_together():
@@ -88,7 +90,7 @@ def test_rater_agreement_skips_missing_ratings():
     ratings[0, 0, 2] = np.nan
     a, b, c = ratings[:, 0].T
     pairs = [(a, b), (a[1:], c[1:]), (b[1:], c[1:])]
-    found = compare(sample_of(ratings), {})["raters"]["speaker"]["pairwise"]["value"]
+    found = rater_agreement(sample_of(a[:, None]), ratings[:, 0].T).speaker["pairwise"].value
     assert found == pytest.approx(np.mean([stats.pearsonr(*pair)[0] for pair in pairs]))
 
 
@@ -104,32 +106,30 @@ def test_of_twelve():
 
 def test_the_curve_rises_to_the_full_test(test_of_twelve):
     sample, scores = test_of_twelve
-    found = Reduction(sample, by_id(sample, scores)).items_needed()
-    rhos = [point["spearman"]["value"] for point in found["curve"]]
+    curve, fewest = Items(sample, by_id(sample, scores)).needed()
+    rhos = [point.spearman.value for point in curve]
     assert rhos[-1] == pytest.approx(
         stats.spearmanr(scores.mean(1), sample.levels["speaker"].ratings)[0]
     )
-    assert rhos[found["fewest"] - 1] >= rhos[-1] - 0.02 > rhos[found["fewest"] - 2]
+    assert rhos[fewest - 1] >= rhos[-1] - 0.02 > rhos[fewest - 2]
 
 
 def test_a_subset_is_judged_against_the_full_rating():
     ratings, scores = np.random.default_rng(7).normal(size=(2, 15, 6))
     sample = sample_of(ratings)
     classes = by_id(sample, np.tile(["initial", "both", "medial", "none", "none", "none"], (15, 1)))
-    row = Reduction(sample, by_id(sample, scores)).by_cluster(classes)["cluster first"]
+    row = Items(sample, by_id(sample, scores)).by_cluster(classes)["cluster first"]
     error = np.sqrt(((scores[:, :2].mean(1) - ratings.mean(1)) ** 2).mean())
-    assert (row["items"], row["rmse"]["value"]) == (2, pytest.approx(error))
+    assert (row.items, row.rmse.value) == (2, pytest.approx(error))
 
 
 def test_a_short_test_is_chosen_without_the_test_speakers(test_of_twelve):
     sample, scores = test_of_twelve
-    known = by_id(sample, scores)
+    known, kinds = by_id(sample, scores), {u.id: u.text for u in sample.utterances}
     training = {k: {u.id: known[u.id] for u in sample.utterances if u.fold != k} for k in (1, 2)}
-    found = Reduction(sample, known).chosen_on_training(sample.utterances, training, "xx")
-    assert found["chosen"] == dict.fromkeys("abcd", 2)
-    assert found["spearman"]["value"] > found["random"]["spearman"]["high"]
+    found = Items(sample, known).chosen_on_training(sample.utterances, training, kinds)
+    assert found.chosen == dict.fromkeys("abcd", 2)
+    assert found.spearman.value > found.random["spearman"].high
 
-    reversed_ = Reduction(sample, by_id(sample, scores[:, ::-1]))
-    assert (
-        reversed_.chosen_on_training(sample.utterances, training, "xx")["chosen"] == found["chosen"]
-    )
+    reversed_ = Items(sample, by_id(sample, scores[:, ::-1]))
+    assert reversed_.chosen_on_training(sample.utterances, training, kinds).chosen == found.chosen

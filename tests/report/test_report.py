@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -8,23 +9,29 @@ import numpy as np
 import pytest
 import yaml
 from helpers import QUICK, read_rows, write_sheet
+from safetensors.numpy import load_file
 
 from earmark.align import jobs as align_jobs
 from earmark.align import stage as align
 from earmark.augment.stage import augment
 from earmark.config import Config
+from earmark.config.settings import Scoring
 from earmark.corpus.ctm import Token
 from earmark.errors import UserError
+from earmark.evaluate.predictions import read_lines
+from earmark.evaluate.results import read_results
 from earmark.experiment.finished import Experiment
+from earmark.experiment.fits import Design
 from earmark.experiment.prepare import prepare
 from earmark.experiment.queue import Queue, open_training
-from earmark.experiment.reporting import report
-from earmark.experiment.scoring import score
-from earmark.experiment.training import load_system, run_job
+from earmark.experiment.reporting import attention_of, report
+from earmark.experiment.scoring import gather, score
+from earmark.experiment.training import run_job
 from earmark.features import extract
 from earmark.phonetics.phones import PHONE_CLASSES
 from earmark.report import speakers as report_speakers
-from earmark.report.attention import Attended, Attention, class_means
+from earmark.report.attention import Attended, class_means
+from earmark.systems.catalog import make_system
 from earmark.systems.dataset import Dataset, Source
 
 HOSTILE = r"<script>document.body.remove()</script> $\x$ =1+1"
@@ -60,8 +67,9 @@ def build(folder, sheet, edit, **settings):
     extract.extract_shard(config, "mfcc", 1, 1, data / "aug", data / "mfcc")
     extract.merge(1, data / "aug", data / "mfcc")
     open_training(config, data, exp)
-    for job in range(Queue(exp, "train").start_phase(config, data, 1)):
-        run_job(config, "train", job + 1, data, exp)
+    for phase in (1, 2, 3):
+        for job in range(Queue(exp, "train").start_phase(Design(config, data, exp), phase)):
+            run_job(config, "train", job + 1, data, exp)
     score(config, data, exp)
     report(config, data, exp)
     return config, data, exp
@@ -83,7 +91,8 @@ def only(row, *columns):
 def study(tmp_path_factory, tiny_sheet):
     def edit(row):
         rating = np.mean([float(row[f"score_{n}"]) for n in range(1, 6)])
-        return row | {"speaker": f"{row['speaker']} {HOSTILE}", r"$\x$<i>": f"{rating:.1f}"}
+        extra = {r"$\x$<i>": f"{30 + 9 * rating:.1f}", "ward": HOSTILE * (row["speaker"] < "s005")}
+        return row | extra | {"speaker": f"Person{row['speaker']}"}
 
     folder, scale = tmp_path_factory.mktemp("study"), {"name": r"$\x$ <u>", "ordinal": True}
     systems = ["blstm_attention", "bigru_attention"]
@@ -122,6 +131,24 @@ def test_chromium_shows_the_page_with_users_text_as_text(study, tmp_path):
     assert (tmp_path / "report.pdf").read_bytes().count(b"/Subtype /Image") >= 8
 
 
+def test_no_shared_file_names_a_speaker_and_the_key_does(study):
+    exp = study[2]
+    for name in ("report.html", "RESULTS.md", "results.json", "results.tex"):
+        assert "persons0" not in (exp / name).read_text(encoding="utf-8").casefold()
+    key = {row["number"]: row["speaker"] for row in read_rows(exp / "speaker_key.tsv", "\t")}
+    assert len(key) == 9 and list(key.values()) != sorted(key.values())
+
+    number, rating = re.search(r"(?:Patient|Control) (\d)4(\d\.\d\d)", page_of(exp).text).groups()
+    rows = read_rows(exp / "blstm_attention/predictions.tsv", "\t")
+    own = [float(row["rating"]) for row in rows if row["speaker"] == key[number]]
+    assert float(rating) == pytest.approx(np.mean(own), abs=0.006)
+
+    experiment = Experiment(*study)
+    (speakers,) = report_speakers.tested_speakers(gather(experiment)).values()
+    attention = attention_of(experiment, "blstm_attention", experiment.config.scale, {})
+    assert all("Person" not in "".join(each.caption) for each in attention.examples(speakers))
+
+
 def test_a_second_run_writes_the_same_bytes(study):
     files = [study[2] / "report.html", *study[2].glob("figures/*")]
     before = [file.read_bytes() for file in files]
@@ -144,11 +171,12 @@ def test_a_stale_input_is_refused(study, file, stage):
 def test_attention_comes_from_the_model_that_held_the_speaker_out(study):
     config, _, exp = study
     experiment, data = Experiment(*study), Dataset([], Source(config))
-    attention = Attention(experiment, "blstm_attention", {})
-    for speaker in report_speakers.tested_speakers(experiment):
+    attention = attention_of(experiment, "blstm_attention", config.scale, {})
+    system = make_system("blstm_attention", config)
+    for speaker in report_speakers.tested_speakers(gather(experiment))[config.scale.name]:
         utterance = speaker.utterances[0]
-        model = exp / f"blstm_attention/fold{utterance.fold}/model.safetensors"
-        weights = load_system("blstm_attention", config, model).attention(data, utterance)[1]
+        system.state = load_file(exp / f"blstm_attention/fold{utterance.fold}/model.safetensors")
+        weights = system.attention(data, utterance)[1]
         assert attention.of(speaker, utterance).weights == pytest.approx(weights / weights.mean())
 
 
@@ -168,25 +196,34 @@ def test_six_speakers_with_visits_on_a_fixed_split_without_text_or_groups(tmp_pa
 
     exp = build(tmp_path, tiny_sheet, edit)[2]
     assert figures_of(exp) == {"systems", "prediction", "bland_altman", "audit", "attention"}
-    assert "s005, visit 2" in page_of(exp).text
+    assert ", visit 2" in page_of(exp).text
     assert "a fixed split" in page_of(exp).text
     assert "Simulated" not in page_of(exp).text
 
 
-def test_only_a_speaker_system_with_the_audit_off(tmp_path, tiny_sheet):
+def test_a_speaker_system_with_the_audit_off_and_no_old_report_beside_new_results(
+    tmp_path, tiny_sheet
+):
     settings = {"xvector": {"width": 8, "head_epochs": 2}, "score": {"audit": False}}
-    exp = build(
+    built = build(
         tmp_path, tiny_sheet, lambda r: only(r, "score_1"), systems=["xvector"], **settings
-    )[2]
+    )
+    exp = built[2]
     assert figures_of(exp) == {"systems", "prediction", "bland_altman"}
     assert "The audit was turned off" in page_of(exp).text
     assert "audit" not in json.loads((exp / "results.json").read_bytes())
+
+    config, data, _ = built
+    score(config, data, exp)
+    assert (exp / "report.html").exists()  # it still shows these results
+    score(config.model_copy(update={"score": Scoring(resamples=200)}), data, exp)
+    assert not (exp / "report.html").exists() and not figures_of(exp)
 
 
 def test_without_ratings_the_page_lists_the_scores(tmp_path, tiny_sheet):
     exp = build(tmp_path, tiny_sheet, lambda r: only(r, "text"), systems=["wagner_fischer"])[2]
     assert "no tested recording has a rating" in page_of(exp).text
-    assert "s009" in page_of(exp).text
+    assert "Speaker 9" in page_of(exp).text
 
 
 def test_children_and_adults_each_get_their_own_bias(tmp_path, tiny_sheet):
@@ -205,3 +242,43 @@ def test_children_and_adults_each_get_their_own_bias(tmp_path, tiny_sheet):
         found = subgroups[title]["accuracy"]["blstm_attention"]["bias"]["value"]
         assert found == pytest.approx(bias, abs=1e-4)
         assert f"{bias:+.2f}".replace("-", "−") in page_of(exp).text.partition(title)[2]
+
+
+def test_a_stack_with_a_member_that_hears_whole_speakers_is_a_speaker_system(tmp_path, tiny_sheet):
+    settings = {"xvector": {"width": 8, "head_epochs": 2}, "fusion": {"inner_folds": 2}}
+    exp = build(
+        tmp_path,
+        tiny_sheet,
+        lambda r: only(r, "score_1"),
+        systems=["xvector", "fusion"],
+        **settings,
+    )[2]
+    results = json.loads((exp / "results.json").read_bytes())
+    assert list(results["systems"]["fusion"]) == ["speaker"] and results["reduction"] == {}
+    assert "sem" not in results["agreement"]["systems"]["fusion"]
+
+
+def test_two_scales_and_two_seeds_share_one_report(tmp_path, tiny_sheet):
+    def edit(row):
+        effort = "" if row["speaker"] == "s003" else row["score_2"]
+        return only(row) | {"nasality": row["score_1"], "effort": effort}
+
+    scales = [{"name": "nasality"}, {"name": "effort"}]
+    config, data, exp = build(tmp_path, tiny_sheet, edit, scale=scales, seed="0 7")
+    nasality, effort = read_results(exp).values()
+    assert (nasality.speakers, effort.speakers) == (9, 8)
+    assert page_of(exp).text.index("All scales") < page_of(exp).text.index("How well")
+
+    for seed, folder in ((0, "."), (0, "seed0"), (7, "seed7")):
+        lines = read_lines(exp / "blstm_attention" / folder / "predictions.tsv")
+        assert len(lines) == 72
+        rated = [each for each in lines if each.scale == "effort" and each.rating is not None]
+        error = np.mean([abs(each.prediction - each.rating) for each in rated])
+        spread = effort.seeds["blstm_attention"]["utterance"]["mae"]
+        assert spread.by_seed[seed] == pytest.approx(error, abs=1e-5) and spread.sd > 0
+
+    with pytest.raises(UserError, match="--stage 5"):
+        report(config.model_copy(update={"seeds": (0,)}), data, exp)
+    shutil.rmtree(exp / "ali")
+    score(config, data, exp)
+    assert "stage 1" not in (exp / "RESULTS.md").read_text(encoding="utf-8")
