@@ -102,17 +102,18 @@ def markdown_of(blocks: Iterable[Block]) -> str:
             return str(content)
         return f"**{literal(content)}**" if isinstance(content, Strong) else literal(content)
 
+    def prose(text: str) -> str:
+        """Its first sign must not start a list, a heading or a quotation."""
+        return re.sub(r"^(\d*)([-+#>]|(?<=\d)[.)])", r"\1\\\2", literal(text))
+
     parts = []
     for block in blocks:
         if isinstance(block, Paragraph):
-            lead_in = block.lead_in and f"**{literal(block.lead_in)}** "
-            parts.append(
-                re.sub(r"^(\d*)([-+#>]|(?<=\d)[.)])", r"\1\\\2", lead_in + literal(block.text))
-            )
+            parts.append((block.lead_in and f"**{literal(block.lead_in)}** ") + prose(block.text))
         elif isinstance(block, Command):
             parts.append("\n".join(f"    {line}" for line in block.text.splitlines()))
         elif isinstance(block, Table):
-            parts += [block.title and f"### {literal(block.title)}", literal(block.caption)]
+            parts += [block.title and f"### {literal(block.title)}", prose(block.caption)]
             rows = ([*map(cell, row.cells)] for row in block.rows)
             parts.append(table([*map(literal, block.header)], rows))
     return "\n\n".join(filter(None, parts))

@@ -82,7 +82,7 @@ def test_catches_ratings_that_only_the_background_follows(sheet, tmp_path, follo
     by_level = {"signal-to-noise ratio"} if follows == "level" else set()
     assert flagged(audit) == {"non-speech sound"} | by_level
     assert "guesses does not clearly beat it" in audit.findings[0]
-    assert "knows" not in audit.findings[0] or follows == "level"
+    assert "knows" not in audit.findings[0]
     assert audit.patients is None
 
 
