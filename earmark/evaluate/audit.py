@@ -1,7 +1,6 @@
 """Is it the speech, or the way that it was recorded? Confounds, judged as the systems are."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from earmark.evaluate.comparison import Judged
 from earmark.evaluate.metadata import Traits
 from earmark.evaluate.probes import Measures, prompt_measures
 from earmark.evaluate.results import LENGTH, YARDSTICKS, Audit, Comparison, Lead, Probe, best_r
-from earmark.wording import count
+from earmark.wording import count, listed
 
 ALPHA = 0.05
 SMALLEST_R = 0.2  # thousands of speakers would make any trifle significant
@@ -134,11 +133,6 @@ def remarks(audit: Audit) -> list[str]:
 
 def beats_all(leads: dict[str, Lead]) -> bool:
     return all(lead.beats for lead in leads.values())
-
-
-def listed(words: Iterable[str]) -> str:
-    *others, last = words
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _do_not(systems: list[str]) -> str:

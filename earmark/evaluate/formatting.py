@@ -10,7 +10,6 @@ ABSENT = "–"
 
 
 def figure(estimate: Estimate | None, *, signed: bool = False, interval: bool = True) -> str:
-    estimate = estimate and Estimate.model_validate(estimate)
     if not estimate or estimate.value is None:
         return ABSENT
     value = f"{estimate.value:{'+' if signed else ''}.3f}"

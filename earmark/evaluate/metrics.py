@@ -72,7 +72,11 @@ def estimate(draws: np.ndarray, speakers: int, *, sides: int = 0) -> Estimate:
     be (Hesterberg 2015, the expanded percentile interval), and p is raised to match.
     """
     value, resampled = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
-    if not np.isfinite(value) or speakers < FEWEST_SPEAKERS or len(resampled) < max(len(draws) / 2, 1):
+    if (
+        not np.isfinite(value)
+        or speakers < FEWEST_SPEAKERS
+        or len(resampled) < max(len(draws) / 2, 1)
+    ):
         return Estimate(value=value if np.isfinite(value) else None, low=None, high=None)
     widening = np.sqrt(speakers / (speakers - 1))
     tail = special.ndtr(widening * special.stdtrit(speakers - 1, 0.025))

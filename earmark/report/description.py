@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from earmark.evaluate.audit import PROBES_EXPLAINED, listed, remarks
+from earmark.evaluate.audit import PROBES_EXPLAINED, remarks
 from earmark.evaluate.comparison import FEWEST_SHARED
 from earmark.evaluate.formatting import ABSENT, p_value
 from earmark.evaluate.reduction import DRAWS, TOLERANCE
@@ -39,7 +39,7 @@ from earmark.report.document import (
     Table,
 )
 from earmark.report.speakers import KEY, Speaker
-from earmark.wording import count
+from earmark.wording import count, listed
 
 _SIMULATED = Paragraph(
     "Both the speech and its ratings are synthetic. These figures show that the pipeline works,"
@@ -187,8 +187,25 @@ def _cautions(scales: _Scales) -> Iterator[Block]:
 
 
 def _warnings(scales: _Scales) -> Iterator[Block]:
-    warning = Paragraph("", "Audit.", "warning")
-    yield from scales.say(lambda r: r.audit.findings if r.audit else [], warning)
+    """One for each confound, however many scales it predicts."""
+    audits = {results.scale.name: results.audit for results in scales.rated if results.audit}
+    sentences = [] if scales.several else [text for a in audits.values() for text in a.findings]
+    for name in next(iter(audits.values())).probes if scales.several and audits else ():
+        if not (found := {s: a for s, a in audits.items() if a.probes[name].predicts}):
+            continue
+        title = next(iter(found.values())).probes[name].title
+        rs = listed(f"{s} (speaker r {a.probes[name].r.value:.2f})" for s, a in found.items())
+        behind = [
+            f"{system} on {scale}"
+            for scale, audit in found.items()
+            for system, leads in audit.margins.items()
+            if not leads[name].beats
+        ]
+        verdict = "Every system beats it, but may still draw on it."
+        if behind:
+            verdict = f"These do not clearly beat it, and may be measuring it: {listed(behind)}."
+        sentences.append(f"The {title} alone predicts {rs}. {verdict}")
+    yield from (Paragraph(sentence, "Audit.", "warning") for sentence in sentences)
 
 
 def _summary(scales: _Scales) -> Iterator[Block]:
@@ -452,8 +469,7 @@ def _audit(scales: _Scales) -> Iterator[Block]:
     if not (audits := [results.audit for results in scales.rated if results.audit]):
         return
     yield Paragraph(PROBES_EXPLAINED)
-    if not scales.several:
-        yield from _warnings(scales)
+    yield from _warnings(scales)
     yield from scales.say(lambda results: remarks(results.audit) if results.audit else [])
     shapes = "Circles are systems, squares are probes, and a triangle is a probe that predicts."
     yield Plot("audit", "Systems beside the probes", shapes)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from earmark.evaluate.audit import beats_all, listed
+from earmark.evaluate.audit import beats_all
 from earmark.evaluate.metrics import FEWEST_SPEAKERS
 from earmark.evaluate.results import MEAN, Estimate, Results
-from earmark.wording import count
+from earmark.wording import count, listed
 
 FEW_SPEAKERS = 20
 

@@ -171,3 +171,13 @@ def test_another_tools_table_is_read_and_its_faults_are_placed(tmp_path):
     path.write_text("utt,prediction\na,high\nb,1\nb,2\n")
     with pytest.raises(UserError, match=r'(?s)csv:2: prediction is "high".*csv:4: b has'):
         read_lines(path)
+
+
+def test_a_confound_of_several_scales_is_one_warning():
+    evidence = with_second_scale(made_up(RATINGS, error=9))
+    ages = {u.id: f"{20 + 10 * evidence.targets['score'][u.id]:.1f}" for u in evidence.speech}
+    speech = [replace(u, metadata={"age": ages[u.id]}) for u in evidence.speech]
+    opening = text_of(replace(evidence, speech=speech)).partition("## How well")[0]
+    assert opening.count("**Audit.**") == 1
+    assert "predicts score (speaker r 1.00) and effort (speaker r 1.00)" in opening
+    assert "may be measuring it: a on score and a on effort" in opening

@@ -91,7 +91,7 @@ def only(row, *columns):
 def study(tmp_path_factory, tiny_sheet):
     def edit(row):
         rating = np.mean([float(row[f"score_{n}"]) for n in range(1, 6)])
-        extra = {r"$\x$<i>": f"{30 + 9 * rating:.1f}", "ward": HOSTILE * (row["speaker"] < "s005")}
+        extra = {r"$\y$<i>": f"{30 + 9 * rating:.1f}", "ward": HOSTILE * (row["speaker"] < "s005")}
         return row | extra | {"speaker": f"Person{row['speaker']}"}
 
     folder, scale = tmp_path_factory.mktemp("study"), {"name": r"$\x$ <u>", "ordinal": True}
@@ -111,7 +111,7 @@ def test_every_figure_is_in_the_page_and_nothing_is_fetched(study):
 
 def test_a_confound_is_named_in_the_page_and_in_the_results(study):
     exp = study[2]
-    assert r"The column “$\x$<i>” alone predicts the rating" in page_of(exp).text
+    assert r"The column “$\y$<i>” alone predicts the rating" in page_of(exp).text
     assert "&lt;i>” alone predicts the rating" in (exp / "RESULTS.md").read_text(encoding="utf-8")
     assert len(read_rows(exp / "audit/non_speech/predictions.tsv", "\t")) == 36
 
@@ -172,9 +172,9 @@ def test_attention_comes_from_the_model_that_held_the_speaker_out(study):
     config, _, exp = study
     experiment, data = Experiment(*study), Dataset([], Source(config))
     attention = attention_of(experiment, "blstm_attention", config.scale, {})
-    system = make_system("blstm_attention", config)
     for speaker in report_speakers.tested_speakers(gather(experiment))[config.scale.name]:
         utterance = speaker.utterances[0]
+        system = make_system("blstm_attention", config)
         system.state = load_file(exp / f"blstm_attention/fold{utterance.fold}/model.safetensors")
         weights = system.attention(data, utterance)[1]
         assert attention.of(speaker, utterance).weights == pytest.approx(weights / weights.mean())
