@@ -25,7 +25,7 @@ from earmark.corpus.twins import MarkSet, TwinIndex, mark_of, print_of
 from earmark.corpus.utterance import RATE
 from earmark.evaluate.formatting import table
 
-COPIES, RUNS = 100, 5
+COPIES, RUNS = 100, 3
 RANDOM = np.random.default_rng(1)
 
 Change = Callable[[np.ndarray], np.ndarray]

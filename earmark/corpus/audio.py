@@ -185,7 +185,7 @@ class _Track:
         frame = None
         now = min((_seconds(each, each.start_time) for each in self._pictures), default=0.0)
         for frame in self._decoded():
-            if self._pictures and frame.pts is not None:
+            if self._pictures and frame.time is not None:
                 if frame.time - now >= _GAP_S or not self._seconds:
                     yield from _silence(frame, frame.time - now)
                 now = frame.time + frame.samples / frame.sample_rate
@@ -198,7 +198,10 @@ class _Track:
     def _decoded(self) -> Iterator[av.AudioFrame]:
         is_mp3 = self._container.format.name == "mp3"
         for packet in self._container.demux():
-            if (time := packet.dts if packet.pts is None else packet.pts) is not None:
+            time = packet.dts if packet.pts is None else packet.pts
+            if packet.stream is None:
+                continue
+            if time is not None:
                 end = _seconds(packet.stream, time + (packet.duration or 0))
                 self._ends[packet.stream.index] = max(end, self._ends.get(packet.stream.index, 0))
             if packet.stream.index != self._sound.index:

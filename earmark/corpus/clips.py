@@ -8,7 +8,7 @@ import numpy as np
 
 from earmark.corpus.audio import MAX_UTTERANCE_S, Decoded
 from earmark.corpus.channels import microphone
-from earmark.corpus.pcm import FULL_SCALE, frame_powers, to_pcm
+from earmark.corpus.pcm import FULL_SCALE, between_zeros, frame_powers, to_pcm
 from earmark.corpus.utterance import RATE, Quality, Utterance
 from earmark.errors import UserError
 from earmark.wording import count
@@ -76,11 +76,11 @@ def _without_offset(samples: np.ndarray) -> np.ndarray:
 
     The slight mean that any recording has is left, so that most keep their exact samples.
     """
-    sound = np.trim_zeros(samples)
+    sound = samples[inside := between_zeros(samples)]
     if abs(offset := float(sound.mean())) < _SLIGHT_OFFSET * sound.std():
         return samples
     silent = _in_runs(samples == 0)
-    silent[: (samples != 0).argmax()] = silent[len(np.trim_zeros(samples, "b")) :] = True
+    silent[: inside.start] = silent[inside.stop :] = True
     offset = float(samples[~silent].mean())
     # Silence that was shifted with the rest shows the offset exactly.
     still = samples[1:][_in_runs(abs(np.diff(samples)) < 0.01) & ~silent[1:]]

@@ -15,7 +15,7 @@ from earmark.corpus import leaks
 from earmark.corpus.audio import MAX_RECORDING_S, MAX_UTTERANCE_S, Audio, decode
 from earmark.corpus.clips import cut_clip
 from earmark.corpus.entries import Entry
-from earmark.corpus.pcm import FULL_SCALE, read_pcm, write_pcm
+from earmark.corpus.pcm import FULL_SCALE, between_zeros, read_pcm, write_pcm
 from earmark.corpus.twins import TwinIndex, print_of
 from earmark.corpus.utterance import RATE, Quality, Utterance
 from earmark.errors import Problems, UserError
@@ -68,7 +68,7 @@ def decode_all(
             pcm, quality = clip
             with (path := folder / f"{utterances[index].id}.wav").open("wb") as file:
                 write_pcm(file, pcm)
-            digest = hashlib.sha256(np.trim_zeros(pcm).tobytes()).digest()
+            digest = hashlib.sha256(pcm[between_zeros(pcm)].tobytes()).digest()
             clip_print = print_of(pcm, partial(read_pcm, path)) if config.twins.check else None
             results[index] = (
                 replace(utterances[index], num_samples=len(pcm), quality=quality),

@@ -30,6 +30,12 @@ def write_pcm(file: BinaryIO, pcm: np.ndarray) -> None:
         writer.writeframes(pcm.tobytes())
 
 
+def between_zeros(samples: np.ndarray) -> slice:
+    """What is left without the digital silence at the ends. `np.trim_zeros` is far slower."""
+    sounding = samples != 0
+    return slice(int(sounding.argmax()), len(samples) - int(sounding[::-1].argmax()))
+
+
 def frame_powers(samples: np.ndarray, size: int = RATE // 50) -> np.ndarray:
     """The variance of each whole frame of `size` samples, along the last axis."""
     size = min(size, samples.shape[-1])

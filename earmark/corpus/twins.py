@@ -13,12 +13,14 @@ All of it rests on one fact. Over a third of a second or more, the fine ripple o
 on the exact time of each glottal pulse, so no two takes share it, and codecs keep it.
 """
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
-from typing import Generic, TypeVar
+from statistics import median_low
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -39,8 +41,8 @@ _STORED_KEYS = 5  # those of the five strongest bands. More are sought, since co
 _FEW_LANDMARKS = 10
 _FULL_BUCKET = 16  # a key this common is a beep's or a hum's, and is no longer followed
 _MOST_RIPPLE_ERRORS = 0.3
-_LEAST_VOTES = 0.3  # one landmark with a fifth of its bits wrong, or two with more
-_MOST_CANDIDATES = 3
+_LEAST_SUPPORT = 0.11  # for each landmark, of which a perfect one gives 0.5
+_MOST_LAGS, _MOST_CANDIDATES = 8, 3
 _SLACK = 512  # how far off the lag between two landmarks may be
 
 # Comparing waveforms.
@@ -49,7 +51,7 @@ _FEWEST_FRAMES = 5
 _LEAST_SHARED = 0.4  # of the shorter clip's sound
 _UNLIKE, _ALIKE, _SAME = 0.4, 0.8, 0.95  # correlations
 _MOST_UNLIKE, _LONGEST_UNLIKE = 0.12, 5  # a share of the frames; loud frames in a row
-_LEAST_WHITENED = 0.3
+_LEAST_WHITENED, _LOUD_SLACK = 0.3, 0.12
 
 MARK_BYTES = 48
 _MARK_WINDOW, _MARK_HOP = 4096, 128
@@ -94,11 +96,20 @@ def print_of(pcm: np.ndarray, reread: Callable[[], np.ndarray] | None = None) ->
     return Print(times.tolist(), keys, _as_integers(rises > 0), _as_integers(clear), sound)
 
 
+class _Kept(NamedTuple):
+    """What an index holds of a print, beside its keys."""
+
+    times: list[int]
+    ripples: list[int]
+    sound: Callable[[], np.ndarray]
+
+
 class TwinIndex(Generic[Label]):
-    """Each clip costs the same however many came before, as buckets and candidates are capped."""
+    """A clip's cost is bounded however many came before: buckets and candidates are capped."""
 
     def __init__(self) -> None:
-        self._clips: list[tuple[Label, Callable[[], np.ndarray]]] = []
+        self._labels: list[Label] = []
+        self._clips: list[_Kept] = []
         self._buckets: dict[int, tuple[tuple[int, int, int], ...]] = {}  # clip, time and ripple
 
     def add(
@@ -107,7 +118,8 @@ class TwinIndex(Generic[Label]):
         """Keep the clip, and return what `find` said of it before."""
         twin = self.find(new, exempt)
         clip, buckets = len(self._clips), self._buckets
-        self._clips.append((label, new.sound))
+        self._labels.append(label)
+        self._clips.append(_Kept(new.times, new.ripples, new.sound))
         stored = new.keys[:, :_STORED_KEYS].tolist()
         for time, ripple, keys in zip(new.times, new.ripples, stored, strict=True):
             landmark = ((clip, time, ripple),)
@@ -119,26 +131,40 @@ class TwinIndex(Generic[Label]):
 
     def find(self, new: Print, exempt: Callable[[Label], bool] | None = None) -> Label | None:
         """The label of a kept clip that is this one's twin, passing over the `exempt` ones."""
-        votes: dict[tuple[int, int], dict[int, float]] = defaultdict(dict)
+        pairs = set()
         for time, ripple, clear, keys in zip(
             new.times, new.ripples, new.clear, new.keys.tolist(), strict=True
         ):
+            most_errors = _MOST_RIPPLE_ERRORS * clear.bit_count()
             for held in filter(None, map(self._buckets.get, keys)):
                 for clip, then, other in held if len(held) < _FULL_BUCKET else ():
-                    errors = ((ripple ^ other) & clear).bit_count() / (clear.bit_count() + 1)
-                    if errors < _MOST_RIPPLE_ERRORS:
-                        votes[clip, round((then - time) / _SLACK) * _SLACK][time] = 0.5 - errors
-        candidates = [
-            (total, clip, lag)
-            for (clip, lag), each in votes.items()
-            if (total := sum(each.values())) >= _LEAST_VOTES
-            and not (exempt and exempt(self._clips[clip][0]))
-        ]
-        for _, clip, lag in sorted(candidates, reverse=True)[:_MOST_CANDIDATES]:
-            label, sound = self._clips[clip]
-            if _same_recording(sound(), new.sound(), lag):
-                return label
+                    if ((ripple ^ other) & clear).bit_count() < most_errors:
+                        pairs.add((clip, time, then - time))
+
+        by_lag = defaultdict(list)
+        for clip, _, lag in sorted(pairs):
+            if not (exempt and exempt(self._labels[clip])):
+                by_lag[clip, round(lag / _SLACK)].append(lag)
+        likeliest = sorted(by_lag.items(), key=lambda item: -len(item[1]))[:_MOST_LAGS]
+        lags = [(clip, median_low(each)) for (clip, _), each in likeliest]
+        candidates = [(_support(self._clips[clip], new, lag), clip, lag) for clip, lag in lags]
+        for support, clip, lag in sorted(candidates, reverse=True)[:_MOST_CANDIDATES]:
+            if support and _same_recording(self._clips[clip].sound(), new.sound(), lag):
+                return self._labels[clip]
         return None
+
+
+def _support(old: _Kept, new: Print, lag: int) -> float:
+    """How much better than chance the overlapping landmarks agree in all, or 0 if too little."""
+    total, overlapping, reach = 0.0, 0, _SLACK // 2
+    for time, ripple, clear in zip(new.times, new.ripples, new.clear, strict=True):
+        if old.times[0] - reach <= time + lag <= old.times[-1] + reach:
+            near = slice(*(bisect(old.times, time + lag + side) for side in (-reach, reach)))
+            errors = [((ripple ^ other) & clear).bit_count() for other in old.ripples[near]]
+            total += 0.5 - min(errors) / max(clear.bit_count(), 1) if errors else 0
+            overlapping += 1
+    expected = max(overlapping, min(_FEW_LANDMARKS, len(old.times), len(new.times)))
+    return total if total >= _LEAST_SUPPORT * expected else 0.0
 
 
 def mark_of(pcm: np.ndarray) -> bytes:
@@ -148,7 +174,7 @@ def mark_of(pcm: np.ndarray) -> bytes:
     models, so whatever changes them makes a new format.
     """
     low = _low_band(pcm)
-    loudest = _loudness(low, _MARK_WINDOW // _STEP // 2)[1:-1].argmax(keepdims=True) * _STEP
+    loudest = _loudness(low, _MARK_WINDOW // _STEP // 2)[1:-1].argmax(0, keepdims=True) * _STEP
     return np.packbits(_fine_rises(low, loudest) > 0).tobytes()
 
 
@@ -214,7 +240,7 @@ def _landmarks(low: np.ndarray) -> np.ndarray:
     if 0 < len(steps) < _FEW_LANDMARKS:  # one word may have one peak, which a codec can move
         around = np.array([[-4], [4], [-8], [8]]) + steps[(-inner[steps]).argsort()[:2]]
         steps = np.concatenate([steps, around.ravel()])[:_FEW_LANDMARKS]
-        steps = steps[(steps >= 0) & (steps < len(inner))]
+        steps = np.sort(steps[(steps >= 0) & (steps < len(inner))])
     return steps * _STEP
 
 
@@ -280,11 +306,22 @@ def _same_recording(old: np.ndarray, new: np.ndarray, rough_lag: int) -> bool:
         return False
 
     weights = (powers / powers.sum(axis=1, keepdims=True)).mean(axis=0)
-    loudly_unlike = unlike & (weights > weights.max() / 100)
-    if np.convolve(loudly_unlike, np.ones(_LONGEST_UNLIKE)).max() == _LONGEST_UNLIKE:
-        return False
     # Two steady vowels on one note are alike in their harmonics, but not between them.
-    return bool(likeness @ weights >= (_ALIKE if whitened >= _LEAST_WHITENED else _SAME))
+    if likeness @ weights < (_ALIKE if whitened >= _LEAST_WHITENED else _SAME):
+        return False
+    return not _differ_where_loud(likeness[1:-1], weights[1:-1])  # a cut spoils the outer frames
+
+
+def _differ_where_loud(likeness: np.ndarray, weights: np.ndarray) -> bool:
+    """A codec is truest to what is loud. Under a shared noise, that is where two takes differ."""
+    usual = np.median(likeness[weights > 0])
+    excess = np.maximum(weights - np.median(weights[weights > 0]), 1e-9) ** 2
+    least = np.clip(1 - 30 * (1 - usual), _UNLIKE, 1 - _LOUD_SLACK)  # higher for a truer copy
+    unlike = (likeness < least) & (weights > weights.max() / 100)
+    return bool(
+        np.average(likeness, weights=excess) < usual - _LOUD_SLACK
+        or np.convolve(unlike, np.ones(_LONGEST_UNLIKE)).max() == _LONGEST_UNLIKE
+    )
 
 
 def _align(old: np.ndarray, new: np.ndarray, rough_lag: int) -> tuple[int, float]:

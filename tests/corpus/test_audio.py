@@ -191,7 +191,7 @@ def write_container(path, tracks, video_seconds=0, codec="aac", **options):
             video = container.add_stream("mpeg4", rate=10, width=32, height=32)
         sounds = [container.add_stream(codec, rate=RATE, layout="mono") for _ in tracks]
         if len(tracks) > 1:
-            sounds[-1].disposition = av.stream.Disposition.default
+            sounds[-1].disposition = av.stream.Disposition.default.value
         for number in range(10 * video_seconds):
             picture = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
             picture.pts = number
