@@ -27,6 +27,7 @@ from earmark.corpus.pcm import FULL_SCALE, frame_powers
 from earmark.corpus.sheets import write_tsv
 from earmark.corpus.utterance import RATE
 from earmark.evaluate.formatting import table
+from earmark.jobs.cores import available_cores
 from earmark.predict.inputs import Inputs
 from earmark.predict.takes import Take, read_takes
 
@@ -101,14 +102,16 @@ def scores_after(change: Change, model: Model, takes: list[Take], folder: Path) 
     scores = model.score(folder / "changed.tsv")
     if scores.errors:
         sys.exit("\n".join(scores.errors))
-    return np.array([recording.score for recording in scores.recordings])
+    return np.array([recording.score for recording in scores.recordings]).reshape(len(takes), -1)
 
 
 def print_invariance(model: Model, takes: list[Take], folder: Path) -> None:
-    scale, plain, rows = model.config.scale, scores_after(saved, model, takes, folder), []
+    """With several scales, a recording's move is its largest on any."""
+    spans = np.array([scale.high - scale.low for scale in model.scales])
+    plain, rows = scores_after(saved, model, takes, folder), []
     for name, change in CHANGES.items():
         moves = abs(scores_after(change, model, takes, folder) - plain)
-        moves *= 4 / (scale.high - scale.low)
+        moves = (moves * 4 / spans).max(axis=1)
         figures = [f"{move:.3f}" for move in np.quantile(moves, [0.5, 0.95, 1])]
         worst = Path(takes[moves.argmax()].item.id).name
         rows.append([name, *figures, str((moves >= 0.1).sum()), worst])
@@ -145,12 +148,14 @@ def main() -> None:
         runs = [timed(args.model, one, f"--text={takes[0].item.text}") for _ in range(args.runs)]
         cpu, wall = map(median, zip(*runs, strict=True))
         print(f"{model.system}, one file: {cpu:.2f} s of CPU, {wall:.2f} s of wall time")
-        start_up, (cpu, wall) = cpu, timed(args.model, args.corpus)
+        start_up, (cpu, wall) = cpu, timed(args.model, args.corpus, "--nj=1")
         print(
             f"{len(listed.items)} recordings ({seconds:.0f} s), start-up included:"
             f" {seconds / cpu:.0f}x real time in CPU time, {seconds / wall:.0f}x in wall time;"
             f" {seconds / (cpu - start_up):.0f}x in CPU time after start-up"
         )
+        _, wall = timed(args.model, args.corpus)
+        print(f"On all {available_cores()} cores: {seconds / wall:.0f}x real time in wall time")
         print_invariance(model, takes, Path(scratch))
 
 

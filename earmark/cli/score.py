@@ -60,7 +60,8 @@ def run(args: argparse.Namespace) -> NoReturn:
     from earmark.predict.model import load_model
     from earmark.predict.workers import ProgressLine
 
-    model = load_model(args.model)
+    jobs = args.nj or available_cores()
+    model = load_model(args.model, jobs)
     gc.freeze()
     gc.set_threshold(100_000)
     gc.enable()
@@ -78,7 +79,7 @@ def run(args: argparse.Namespace) -> NoReturn:
         run_pipes=args.run_pipes,
         on_attention=plotter,
         on_progress=ProgressLine(),
-        jobs=args.nj or available_cores(),
+        jobs=jobs,
     )
     text = formats.FORMATS[args.format](scores)
     print(text.encode(errors="backslashreplace").decode(), end="", flush=True)

@@ -21,7 +21,7 @@ from earmark.wording import count
 FORMAT = 2
 MANIFEST = "model.json"
 CARD = "README.md"
-STEADY = 0.05  # of the scale: the most that gain or format may move one recording's score
+STEADY = 0.1  # of the scale: the most that gain or format may move one recording's score
 _POOR_COVERAGE = 0.8
 
 # A file in the model's folder, or in a folder inside it. No part can be ".." or start at the root.

@@ -38,7 +38,7 @@ from earmark.predict.takes import (
     guessed_seconds,
     read_takes,
 )
-from earmark.predict.workers import spread
+from earmark.predict.workers import spread, torch_threads
 from earmark.systems.base import from_array
 from earmark.systems.catalog import CATALOG, hears_whole_sittings, spec_of
 from earmark.systems.dataset import Dataset
@@ -74,7 +74,7 @@ class _Scored:
 class Model:
     """`scales` is in the order of the config. `systems` and `intervals` are by a scale's name."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, jobs: int = 1) -> None:
         self.folder = folder
         self.manifest = manifest = read_manifest(folder)
         self.config = config = unpack_settings(manifest, folder)
@@ -90,9 +90,14 @@ class Model:
         }
         self._parts = [part for scorer in self._scorers.values() for part in scorer.parts]
         self._whole_sittings = [hears_whole_sittings(m.system, config) for m in manifest.scales]
+        specs = [spec_of(part.name) for part in self._parts]
+        self._is_pretrained = any(spec.model(config) for spec in specs)
+        # Threads would change the order of a network's sums, and so the last bits of its scores.
+        self._takes_threads = self._is_pretrained and not any(s.network(config) for s in specs)
         if manifest.probe:
             pcm, text = self._arrays.read(PROBE)["pcm"], manifest.probe.text
-            check_probe(manifest, probe_scores(self._scorers, self._source, pcm, text), folder)
+            with torch_threads(jobs if self._takes_threads else 1):
+                check_probe(manifest, probe_scores(self._scorers, self._source, pcm, text), folder)
 
     def score(
         self,
@@ -199,7 +204,8 @@ class Model:
     ) -> Iterator[int]:
         """Fill `whole`, and yield the number of items done from time to time."""
         shares, done = self._shares(items), 0
-        work = partial(self._score_share, on_attention=on_attention)
+        threads = jobs if self._takes_threads and len(shares) == 1 else 1  # one long recording
+        work = partial(self._score_share, on_attention=on_attention, threads=threads)
         sitting_of = {item.id: item.sitting for item in items}
         sizes, seen = Counter(sitting_of.values()), Counter[Sitting]()
         repeats: dict[Sitting, Repeats] = defaultdict(Repeats)
@@ -222,11 +228,13 @@ class Model:
         """What one process takes at a time. The number of cores has no part in it."""
         by_sitting = any(self._whole_sittings)
         groups = grouped(items, lambda item: item.sitting if by_sitting else item.entry.audio)
-        slow = any(spec_of(part.name).model(self.config) for part in self._parts)
-        shares = batched(groups, guessed_seconds, _PRETRAINED_SHARE_S if slow else BATCH_S)
+        seconds = _PRETRAINED_SHARE_S if self._is_pretrained else BATCH_S
+        shares = batched(groups, guessed_seconds, seconds)
         return [list(chain.from_iterable(share)) for share in shares]
 
-    def _score_share(self, items: list[Item], on_attention: OnAttention | None) -> _Scored:
+    def _score_share(
+        self, items: list[Item], on_attention: OnAttention | None, threads: int
+    ) -> _Scored:
         scored = _Scored()
         read = partial(read_takes, usual=self.manifest.usual, errors=scored.errors)
         batches: Iterable[list[Take]]
@@ -235,7 +243,10 @@ class Model:
         else:
             batches = batched(read(items), lambda take: take.utterance.duration, BATCH_S)
         for batch in filter(None, batches):
-            with self._source.holding({take.item.id: take.pcm for take in batch}):
+            with (
+                self._source.holding({take.item.id: take.pcm for take in batch}),
+                torch_threads(threads),
+            ):
                 takes = list(self._score_each(batch, scored))
                 if takes and any(self._whole_sittings):
                     scored.together[takes[0].item.sitting] = self._score_together(takes)
@@ -304,6 +315,6 @@ class Model:
         return Attention(result, take.pcm, *system.attention(data, take.utterance))
 
 
-def load_model(folder: str | PathLike[str]) -> Model:
+def load_model(folder: str | PathLike[str], jobs: int = 1) -> Model:
     """The model that stage 7 packed, such as exp/model. Raises UserError if it is not whole."""
-    return Model(Path(folder))
+    return Model(Path(folder), jobs)

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from earmark.errors import UserError
@@ -57,6 +58,22 @@ def _start(function: Callable[[Any], Any], works: Sequence[Any]) -> None:
 def _do(index: int) -> Any:
     function, works = _inherited
     return function(works[index])
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """A pretrained model loads, and hears its batches, on as many threads as torch has."""
+    if count == 1:
+        yield
+        return
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class ProgressLine:
