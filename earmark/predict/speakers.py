@@ -45,7 +45,9 @@ def has_enough(model: ScaleModel, recordings: list[RecordingScore]) -> bool | No
         fewest, usual = max(_FEWEST_ITEMS, intervals.narrowest_from), spread.within_speakers
     else:
         fewest = max(_FEWEST_ITEMS_UNAIDED, intervals.by_items[-1].items)
-    if model.beats_mean is False or len(scores) < fewest:
+    # Format 1 has no paired test against the mean, so any yardstick that matched it must do.
+    has_learnt = not model.not_beaten if model.beats_mean is None else model.beats_mean
+    if not has_learnt or len(scores) < fewest:
         return False
 
     from scipy.special import stdtrit
