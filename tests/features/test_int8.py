@@ -16,7 +16,7 @@ from earmark.features.pretrained import arithmetic as paths
 from earmark.features.pretrained.arithmetic import arithmetic
 from earmark.features.pretrained.loading import kept
 from earmark.features.pretrained.network import Text, WhisperNetwork
-from earmark.features.pretrained.products import Int8Linear, one_thread, quantise
+from earmark.features.pretrained.products import Int8Linear, one_thread, quantise, survey
 from earmark.features.pretrained.summary import Summary
 
 needs_int8 = pytest.mark.skipif(not arithmetic().startswith("int8"), reason="no int8 path here")
@@ -70,7 +70,7 @@ def test_a_wide_product_is_accurate_beside_huge_channels_and_the_same_in_any_com
     weight, inputs = torch.randn(768, 3072), torch.randn(400, 3072)
     inputs[:, 7] += 300
     weight[:, 7] /= 300
-    layer = Int8Linear(quantise(weight, None, inputs[:100]), arithmetic())
+    layer = Int8Linear(quantise(weight, None, survey(inputs[:100])), arithmetic())
     whole, exact = layer(inputs), inputs @ weight.T
     assert (whole - exact).std() < 0.025 * exact.std()
     for rows in (slice(0, 1), slice(3, 20), slice(131, 400)):
@@ -82,10 +82,10 @@ def test_with_avx2_alone_sums_do_not_overflow():
     script = """
 import torch
 from earmark.features.pretrained.arithmetic import arithmetic
-from earmark.features.pretrained.products import Int8Linear, quantise
+from earmark.features.pretrained.products import Int8Linear, quantise, survey
 torch.manual_seed(0)
 weight, inputs = torch.randn(64, 64), torch.randn(64, 64)
-error = Int8Linear(quantise(weight, None, inputs), arithmetic())(inputs) - inputs @ weight.T
+error = Int8Linear(quantise(weight, None, survey(inputs)), arithmetic())(inputs) - inputs @ weight.T
 print(arithmetic(), float(error.abs().max()) < 0.6)
 """
     limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}

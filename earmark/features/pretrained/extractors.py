@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from earmark.features.pretrained.whisper import Whisper
 
 _Batch = list[tuple[list[np.ndarray], tuple[Word, ...]]]  # each utterance's windows and words
-_BATCH = 24 * RATE  # samples: enough that the decoder's weights are fetched for many tokens
+_BATCH = 16 * RATE  # samples: enough that the decoder's weights are fetched for many tokens
 
 
 class EncoderSummaries(Extractor):

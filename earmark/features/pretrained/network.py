@@ -18,11 +18,13 @@ from earmark.features.pretrained.loading import incomplete, kept, read_weights
 from earmark.features.pretrained.names import read_json, weight_files
 from earmark.features.pretrained.products import Int8Linear, attend, one_thread
 from earmark.features.pretrained.summary import sound_layers
+from earmark.jobs.cores import available_cores
 
 _FFT, _HOP = 400, 160
+_PACKERS = 4  # threads, for under a second
 _TOKENS = "decoder.embed_tokens"  # its weights also give the logits
 _FUSED = {"qkv": ("q_proj", "k_proj", "v_proj"), "kv": ("k_proj", "v_proj")}
-_RECIPE = f"whisper.1-{products.RECIPE}"  # changes with the layers' names and `_calibrate`
+_RECIPE = f"whisper.1-{products.RECIPE}"  # changes with the layers' names and `_convert`
 
 
 @dataclass
@@ -60,13 +62,12 @@ class WhisperNetwork:
         self.arithmetic = arithmetic = for_width(arithmetic, self.config["d_model"])
         self.device = "cuda" if arithmetic.endswith("cuda") else "cpu"
         self._weights = read_weights(name, folder)
-        self._embeddings = self._stored(f"{_TOKENS}.weight")
         self._vectors: dict[str, Tensor] = {}
         self._layers: dict[str, Callable[[Tensor], Tensor]] = {}
-        self._converted: dict[str, Tensor] | None = None  # only while calibrating
+        self._surveys: dict[str, products.Channels] | None = None  # only while converting
         if arithmetic.startswith("int8"):
             sources = [folder / "config.json", *weight_files(folder)]
-            self._pack(kept(_RECIPE, sources, self._calibrate))
+            self._pack(kept(_RECIPE, sources, self._convert))
 
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoded]:
         """Float samples at 16 kHz, at most 30 s in each window."""
@@ -97,7 +98,7 @@ class WhisperNetwork:
         lengths, frames = [len(mask) for mask in masks], [len(each.states) for each in speech]
         tokens = torch.tensor([token for text in texts for token in text.tokens])
         places = torch.cat([mask.sum(dim=1) - 1 for mask in masks])
-        states = self._embeddings[tokens].to(self.device, torch.float32)
+        states = self._stored(f"{_TOKENS}.weight")[tokens].to(self.device, torch.float32)
         states += self._vector("decoder.embed_positions.weight")[places]
         heard, layers = torch.cat([each.states for each in speech]), []
         for index in range(self.config["decoder_layers"]):
@@ -190,9 +191,8 @@ class WhisperNetwork:
     def _linear(self, name: str, inputs: Tensor) -> Tensor:
         if name not in self._layers:
             weight, bias = self._matrix(name)
-            if self._converted is not None:
-                parts = products.quantise(weight, bias, inputs)
-                self._converted |= {f"{name}/{key}": part for key, part in parts.items()}
+            if self._surveys is not None:
+                self._surveys[name] = products.survey(inputs)
                 return functional.linear(inputs, weight, bias)
             self._layers[name] = partial(functional.linear, weight=weight, bias=bias)
         return self._layers[name](inputs)
@@ -224,17 +224,21 @@ class WhisperNetwork:
                 return self._weights[each]
         raise incomplete(self.name, key)
 
-    def _calibrate(self) -> dict[str, Tensor]:
-        """One float32 pass over babble and common tokens, which converts each layer as it goes."""
-        chosen, self.arithmetic, self._converted = self.arithmetic, "float32", {}
+    def _convert(self) -> dict[str, Tensor]:
+        """The layers in int8, to suit a float32 pass over babble and common tokens."""
+        chosen, self.arithmetic, self._surveys = self.arithmetic, "float32", {}
         rng, start = np.random.default_rng(0), self.config["decoder_start_token_id"]
         common = rng.integers(min(start, 5000), size=(4, 24)).tolist()
         with one_thread():
             speech = self.encode([products.calibration_sound(1.5, seed) for seed in range(4)])
             read = self.decode(speech, [Text([start, *tokens]) for tokens in common])
-            self.logits(torch.cat([layers[-1] for layers in read]))
-        converted, self.arithmetic, self._converted = self._converted, chosen, None
-        return converted
+            last = products.survey(torch.cat([layers[-1] for layers in read]))
+            surveys, self.arithmetic, self._surveys = {_TOKENS: last} | self._surveys, chosen, None
+            return {
+                f"{name}/{key}": part
+                for name, channels in surveys.items()  # the largest first, while memory is free
+                for key, part in products.quantise(*self._matrix(name), channels).items()
+            }
 
     def _pack(self, converted: Mapping[str, Tensor]) -> None:
         """Into oneDNN's own layout, which is most of the time that loading takes."""
@@ -244,8 +248,7 @@ class WhisperNetwork:
             return Int8Linear(parts, self.arithmetic)
 
         names = sorted({key.partition("/")[0] for key in converted})
-        threads = torch.get_num_threads()
-        with one_thread(), ThreadPoolExecutor(threads) as pool:
+        with one_thread(), ThreadPoolExecutor(min(available_cores(), _PACKERS)) as pool:
             self._layers = dict(zip(names, pool.map(packed, names), strict=True))
 
 

@@ -1,9 +1,11 @@
 """The matrix products that take a model's time, in 8-bit integers by oneDNN, and attention."""
 
 import math
+import mmap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,35 +19,48 @@ PARTS = ("levels", "steps", "bias", "gain", "offset")
 _STEP = 16  # oneDNN compiles a kernel for each shape, so sizes are rounded up to multiples of this
 ROWS = 256  # the most that one call takes, so that its results stay in the processor's cache
 _ROTATION = 32  # channels turned together: twice as many cost twice as much, and gain little
-_SHORT = 48  # frames, below which attention in float32 is the quicker
+_SHORT = 64  # frames, below which attention in float32 is the quicker
 _SCORES = 1 << 18  # attention weights at a time
 
 
-def quantise(weight: Tensor, bias: Tensor | None, inputs: Tensor) -> dict[str, Tensor]:
-    """A layer's `PARTS`, given [rows, width] inputs like those that it will meet.
+class Channels(NamedTuple):
+    """The mean and deviation of each channel of a layer's input."""
+
+    centre: Tensor
+    spread: Tensor
+
+
+def survey(inputs: Tensor) -> Channels:
+    """From [rows, width] inputs like those that a layer will meet."""
+    size = inputs.abs().amax(dim=1, keepdim=True)
+    share = (size.median() / size).nan_to_num(1).clamp(max=1) ** 2  # lest a few huge rows rule
+    share /= share.sum()
+    centre = (share * inputs).sum(dim=0)
+    return Channels(centre, (share * (inputs - centre) ** 2).sum(dim=0).sqrt())
+
+
+def quantise(weight: Tensor, bias: Tensor | None, channels: Channels) -> dict[str, Tensor]:
+    """A layer's `PARTS`.
 
     A few channels of a transformer's states are far larger than the rest, and would leave them
     few levels. So each channel is centred, and its size is shared evenly between the input and
     the weights, as in SmoothQuant. Then a Hadamard rotation spreads each channel over its
     neighbours, which tames those that are large only now and then. The weights undo it all.
     """
-    size = inputs.abs().amax(dim=1, keepdim=True)
-    share = (size.median() / size).nan_to_num(1).clamp(max=1) ** 2  # a few rows are huge, too
-    share /= share.sum()
-    centre = (share * inputs).sum(dim=0)
-    spread = (share * (inputs - centre) ** 2).sum(dim=0).sqrt()
+    centre, spread = channels
     reach = torch.linalg.vector_norm(weight, dim=0)
     scale = ((spread + spread.mean() + 1e-12) / (reach + reach.mean() / 100 + 1e-12)).sqrt()
     scale *= torch.from_numpy(np.random.default_rng(0).choice([-1, 1], len(scale)))
 
-    levels, steps = [], []
-    for rows in weight.split(4096):  # a whole vocabulary's copies would double a job's memory
+    # Mapped memory goes back to the system once the levels are packed. The heap's would not.
+    levels = torch.frombuffer(mmap.mmap(-1, weight.numel()), dtype=torch.int8).view(weight.shape)
+    steps = torch.empty(len(weight))
+    for rows, out, step in zip(*(x.split(ROWS) for x in (weight, levels, steps)), strict=True):
         rows = _rotated(rows * scale)
-        steps.append(rows.abs().amax(dim=1).clamp(min=1e-30) / 127)
-        levels.append(rows.div_(steps[-1][:, None]).round_().to(torch.int8))
+        step.copy_(rows.abs().amax(dim=1).clamp(min=1e-30) / 127)
+        out.copy_(rows.div_(step[:, None]).round_())
     shifted = weight @ centre + (0 if bias is None else bias)
-    parts = torch.cat(levels), torch.cat(steps), shifted, 1 / scale, -centre / scale
-    return dict(zip(PARTS, parts, strict=True))
+    return dict(zip(PARTS, (levels, steps, shifted, 1 / scale, -centre / scale), strict=True))
 
 
 class Int8Linear:
@@ -76,7 +91,8 @@ class Int8Linear:
         if count < len(padded):
             padded[count:] = 0
         rows = _rotated(padded)
-        steps = torch.abs(rows, out=padded).amax(dim=1, keepdim=True)
+        del padded  # its memory, still in the cache, serves what follows
+        steps = torch.maximum(rows.amax(dim=1, keepdim=True), rows.amin(dim=1, keepdim=True).neg_())
         steps.clamp_(min=1e-30).div_(self.zero - 1)
         levels = rows.mul_(steps.reciprocal()).round_().to(torch.int8)
         unsigned = levels.view(torch.uint8).add_(self.zero)  # oneDNN has no quick signed kernel
@@ -101,8 +117,8 @@ def attend(
     # torch's fused attention multiplies with MKL, which is slow on AMD and gains nothing from
     # bfloat16. Its plain bfloat16 products go to oneDNN.
     length = keys.shape[1]
-    centred = keys - keys.mean(dim=1, keepdim=True)  # the same weights, from smaller scores
-    q, k, v = (_padded(each) for each in (queries, centred.mul_(size**-0.5), values))
+    q, k, v = map(_padded, (queries, keys, values))
+    q *= size**-0.5
     together = max(_SCORES // (q.shape[1] * k.shape[1]), 1)
     mixed = torch.empty_like(q)
     for head in range(0, heads, together):

@@ -22,6 +22,7 @@ from earmark.features.pretrained.products import (
     calibration_sound,
     one_thread,
     quantise,
+    survey,
 )
 from earmark.features.pretrained.summary import Summary, sound_layers
 from earmark.phonetics.lexicon import Lexicon
@@ -157,7 +158,7 @@ class _Int8Layer(nn.Module):
         super().__init__()
         self.taps = (*layer.kernel_size, *layer.stride) if isinstance(layer, nn.Conv1d) else None
         weight = layer.weight.mT.flatten(1) if self.taps else layer.weight
-        parts = quantise(weight, layer.bias, self._rows(inputs).flatten(0, -2))
+        parts = quantise(weight, layer.bias, survey(self._rows(inputs).flatten(0, -2)))
         self.multiply = Int8Linear(parts, arithmetic)
 
     def forward(self, inputs: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ from earmark.phonetics.prompts import Word
 _LEEWAY = 0.4  # how far a window's words may differ from its share of the remaining time
 _PASSES = 3  # a word's best form can change with those before it, but seldom twice
 _CLEARLY = 2.0  # nats by which a form must lead, for the words after it to be read again
-_LOGIT_ROWS = 64
+_LOGIT_ROWS = 32
 
 
 @dataclass
