@@ -40,7 +40,7 @@ def save_whisper(folder, multilingual=True):
     return str(folder)
 
 
-def save_wav2vec2(folder, architecture="Wav2Vec2ForCTC"):
+def save_wav2vec2(folder, architecture="Wav2Vec2ForCTC", **settings):
     model_class = getattr(transformers, architecture)
     config = model_class.config_class(
         vocab_size=len(LETTERS),
@@ -53,6 +53,7 @@ def save_wav2vec2(folder, architecture="Wav2Vec2ForCTC"):
         conv_kernel=(20, 8, 4),
         num_conv_pos_embeddings=8,
         num_conv_pos_embedding_groups=2,
+        **settings,
     )
     torch.manual_seed(0)
     model_class(config).save_pretrained(folder)

@@ -18,6 +18,7 @@ from earmark.features.pretrained.loading import kept
 from earmark.features.pretrained.network import Text, WhisperNetwork
 from earmark.features.pretrained.products import Int8Linear, one_thread, quantise, survey
 from earmark.features.pretrained.summary import Summary
+from earmark.predict.workers import spread
 
 needs_int8 = pytest.mark.skipif(not arithmetic().startswith("int8"), reason="no int8 path here")
 TEXTS = ["we saw 1990 sheep", "", "Mary", "a b c d e f g h " * 4]
@@ -37,19 +38,19 @@ def extractor(model, precision="auto"):
     return make_extractor("encoder", Config(encoder={"model": model, "precision": precision}))
 
 
-@pytest.mark.parametrize("precision", ["auto", "float32"])
-def test_features_do_not_depend_on_neighbours_order_or_threads(model, precision):
+@pytest.mark.parametrize("narrowest", [0, 768], ids=["int8", "float32"])
+def test_features_do_not_depend_on_neighbours_order_or_process(model, narrowest, monkeypatch):
+    monkeypatch.setattr(paths, "NARROWEST", narrowest)
     lengths = [0.1, 1.37, 27, 0.61, 5.3, 2.9, 0.61]
     speech = [(buzz(x, seed=n), TEXTS[n % 4]) for n, x in enumerate(lengths)]
-    ours, before = extractor(model, precision), torch.get_num_threads()
+    ours = extractor(model)
+
+    def together(part):
+        return [row.tobytes() for row in ours.extract_all(part)]
+
     alone = [ours.extract(*each).tobytes() for each in speech]
-    try:
-        for threads, step in [(1, 1), (3, -1)]:
-            torch.set_num_threads(threads)
-            assert [row.tobytes() for row in ours.extract_all(speech[::step])] == alone[::step]
-            assert torch.get_num_threads() == threads
-    finally:
-        torch.set_num_threads(before)
+    assert together(speech) == alone
+    assert list(spread(together, [speech[:2:-1], speech[:2]], jobs=2)) == [alone[:2:-1], alone[:2]]
 
 
 @needs_int8

@@ -29,7 +29,7 @@ def arithmetic(precision: str = "auto") -> str:
 
 def for_width(chosen: str, width: int) -> str:
     """A narrow model, such as whisper-tiny, loses more to 8 bits and is quick without them."""
-    return "float32" if chosen.startswith("int8") and width < NARROWEST else chosen
+    return "float32-onednn" if chosen.startswith("int8") and width < NARROWEST else chosen
 
 
 def _has_gpu() -> bool:

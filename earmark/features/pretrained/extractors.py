@@ -1,8 +1,6 @@
 """The `encoder` and `gop` kinds of feature. Only extracting imports torch."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -33,28 +31,16 @@ class EncoderSummaries(Extractor):
         self.reads_prompts = config.encoder.prompt
 
     def extract(self, pcm: np.ndarray, text: str = "") -> np.ndarray:
-        (batch,) = self._batches([(pcm, text)])
-        return self._extract_batch(batch)[0]
+        return next(self.extract_all([(pcm, text)]))
 
     def extract_all(self, speech: Iterable[tuple[np.ndarray, str]]) -> Iterator[np.ndarray]:
-        """Batches run side by side, on as many threads as torch has, and share the weights."""
-        import torch
+        """On one thread. Processes that are forked once the model is open share its weights."""
+        for batch in self._batches(speech):
+            from earmark.features.pretrained.products import one_thread
 
-        if (threads := torch.get_num_threads()) == 1:
-            for batch in self._batches(speech):
-                yield from self._extract_batch(batch)
-            return
-        running: deque[Future[list[np.ndarray]]] = deque()
-        try:
-            with ThreadPoolExecutor(threads, initializer=_take_one_thread) as pool:
-                for batch in self._batches(speech):
-                    running.append(pool.submit(self._extract_batch, batch))
-                    if len(running) > threads:
-                        yield from running.popleft().result()
-                while running:
-                    yield from running.popleft().result()
-        finally:
-            torch.set_num_threads(threads)
+            with one_thread():
+                summaries = self.listener.summarise(batch)
+            yield from map(self._row, summaries)
 
     def arithmetic(self) -> str:
         return arithmetic(self.config.encoder.precision)
@@ -77,12 +63,6 @@ class EncoderSummaries(Extractor):
         if batch:
             yield batch
 
-    def _extract_batch(self, batch: _Batch) -> list[np.ndarray]:
-        from earmark.features.pretrained.products import one_thread
-
-        with one_thread():
-            return [self._row(summary) for summary in self.listener.summarise(batch)]
-
     def _row(self, summary: Summary) -> np.ndarray:
         return summary.to_matrix()
 
@@ -101,13 +81,6 @@ class WordScores(EncoderSummaries):
 
     def _row(self, summary: Summary) -> np.ndarray:
         return Summary(np.empty(0), words=summary.words).to_matrix()
-
-
-def _take_one_thread() -> None:
-    import torch
-
-    torch.get_num_threads()  # a thread's first call takes the process's count, and would undo ours
-    torch.set_num_threads(1)
 
 
 def _open_model(name: str, config: Config) -> "Whisper | Wav2vec2":

@@ -194,7 +194,10 @@ class WhisperNetwork:
             if self._surveys is not None:
                 self._surveys[name] = products.survey(inputs)
                 return functional.linear(inputs, weight, bias)
-            self._layers[name] = partial(functional.linear, weight=weight, bias=bias)
+            if self.arithmetic == "float32-onednn":
+                self._layers[name] = products.FloatLinear(weight, bias)
+            else:
+                self._layers[name] = partial(functional.linear, weight=weight, bias=bias)
         return self._layers[name](inputs)
 
     def _matrix(self, name: str) -> tuple[Tensor, Tensor | None]:

@@ -104,6 +104,20 @@ class Int8Linear:
         return torch.addcmul(self.bias, sums, steps[:count], out=sums if out is None else out)
 
 
+class FloatLinear:
+    """oneDNN's float32 product, which on AMD is twice as quick as torch's usual one."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        self.packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(weight, ROWS), bias
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        count = len(rows)
+        if count < _rounded(count):
+            rows = functional.pad(rows, (0, 0, 0, _rounded(count) - count))
+        multiply = torch.ops.mkldnn._linear_pointwise.default
+        return multiply(rows, self.packed, self.bias, "none", [], "")[:count]
+
+
 def attend(
     queries: Tensor, keys: Tensor, values: Tensor, arithmetic: str, mask: Tensor | None = None
 ) -> Tensor:
@@ -165,20 +179,14 @@ def one_thread() -> Iterator[None]:
 
 def _rotated(rows: Tensor) -> Tensor:
     size = math.gcd(rows.shape[1], _ROTATION)
-    blocks = rows.reshape(-1, size)
-    # oneDNN's float32 product, which on AMD is twice as quick as torch's usual one
-    turned = torch.ops.mkldnn._linear_pointwise.default(
-        blocks, _hadamard(size), None, "none", [], ""
-    )
-    return turned.view(rows.shape)
+    return _hadamard(size)(rows.reshape(-1, size)).view(rows.shape)
 
 
 @cache
-def _hadamard(size: int) -> Tensor:
+def _hadamard(size: int) -> FloatLinear:
     order = np.arange(size)
     signs = (-1.0) ** np.bitwise_count(order & order[:, None])
-    matrix = torch.tensor(signs / math.sqrt(size), dtype=torch.float32)
-    return torch.ops.mkldnn._reorder_linear_weight(matrix, ROWS)
+    return FloatLinear(torch.tensor(signs / math.sqrt(size), dtype=torch.float32))
 
 
 def _padded(states: Tensor) -> Tensor:

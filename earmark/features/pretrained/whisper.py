@@ -27,10 +27,10 @@ class _Reading:
     speech: Encoded
     spans: list[Span]
     chosen: list[int]
+    scores: np.ndarray  # each span's best log probability, over its forms and the passes
     # The middle third's [tokens + 1, layers * width]. They are always those of the usual forms,
     # so that a close choice between two forms cannot make the features jump.
     states: Tensor = field(init=False)
-    scores: list[float] = field(init=False)  # each span's log probability
 
 
 @dataclass
@@ -95,7 +95,7 @@ class Whisper:
         ends = np.cumsum([len(span.forms[0].tokens) for span in unread])
         fits = ends <= min(self._room, max((1 + _LEEWAY) * share * ends[-1], ends[0]))
         count = int(fits.sum())
-        return _Reading(speech, unread[:count], [0] * count)
+        return _Reading(speech, unread[:count], [0] * count, np.full(count, -np.inf))
 
     def _accept(self, progress: _Progress, reading: _Reading, share: float) -> None:
         count, totals = len(reading.spans), np.cumsum([0, *reading.scores])
@@ -134,7 +134,7 @@ class Whisper:
             scores: list[dict[int, float]] = [{} for _ in reading.spans]
             for (index, choice), path in places.items():
                 scores[index][choice] = sum(next(answers) for _ in path)
-            reading.scores = [max(each.values()) for each in scores]
+            reading.scores = np.maximum(reading.scores, [max(each.values()) for each in scores])
             best = [
                 max(each, key=each.__getitem__) if max(each.values()) > each[n] + _CLEARLY else n
                 for each, n in zip(scores, reading.chosen, strict=True)
