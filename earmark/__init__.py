@@ -11,6 +11,9 @@ __version__ = "0.2.0.dev0"
 TYPE_CHECKING = False  # as typing's own, which takes longer to import than all of this
 if TYPE_CHECKING:
     from earmark.errors import UserError as UserError
+    from earmark.evaluate.results import Results as Results
+    from earmark.evaluate.results import read_results as read_results
+    from earmark.experiment.study import run_study as run_study
     from earmark.predict.model import Attention as Attention
     from earmark.predict.model import Model as Model
     from earmark.predict.model import load_model as load_model
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "UserError": "errors",
+        "run_study": "experiment.study",
+        **dict.fromkeys(["Results", "read_results"], "evaluate.results"),
         **dict.fromkeys(["Attention", "Model", "load_model"], "predict.model"),
         **dict.fromkeys(["RecordingScore", "Scores", "SpeakerScore"], "predict.results"),
     }

@@ -8,19 +8,17 @@ import sys
 from pathlib import Path
 
 from earmark.errors import UserError
-
-_PACKAGE = Path(__file__).parents[1]
-_SHELL_TREE = _PACKAGE / "shell" if (_PACKAGE / "shell").is_dir() else _PACKAGE.parent
+from earmark.store.paths import SHELL_TREE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    recipes = sorted(path.parent.name for path in _SHELL_TREE.glob("egs/*/run.sh"))
+    recipes = sorted(path.parent.name for path in SHELL_TREE.glob("egs/*/run.sh"))
     parser.add_argument("recipe", choices=recipes)
     parser.add_argument("dir", type=Path, metavar="DIR")
 
 
 def run(args: argparse.Namespace) -> None:
-    recipe = _SHELL_TREE / "egs" / args.recipe
+    recipe = SHELL_TREE / "egs" / args.recipe
     files = [
         Path("cmd.sh"),
         *(p.relative_to(recipe) for p in recipe.glob("conf/*.*")),
@@ -34,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
         shutil.copyfile(recipe / file, args.dir / file)
 
     # The copy calls the steps where they are installed, in the environment that made it.
-    tree, scripts = (shlex.quote(str(p)) for p in (_SHELL_TREE, Path(sys.executable).parent))
+    tree, scripts = (shlex.quote(str(p)) for p in (SHELL_TREE, Path(sys.executable).parent))
     script = args.dir / "run.sh"
     text = re.sub(
         r"(?m)^root=.*$", lambda _: f"root={tree}\nPATH={scripts}:$PATH", script.read_text()

@@ -1,7 +1,10 @@
-"""Paths as an experiment records them."""
+"""Where the recipes lie, and paths as an experiment records them."""
 
 import os
 from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+SHELL_TREE = _PACKAGE / "shell" if (_PACKAGE / "shell").is_dir() else _PACKAGE.parent
 
 
 def portable(path: Path) -> str:
