@@ -6,7 +6,7 @@ set -euo pipefail
 . "$(dirname "$0")/../utils/step.sh"
 
 config_option
-option format auto text "auto, or speechocean762 for that corpus's root"
+option format auto text "auto, speechocean762, or your own reader as package.module:function or file.py:function"
 start "CORPUS OUT" "$@"
 
 # shellcheck disable=SC2154

@@ -77,6 +77,18 @@ export EARMARK_CALLER=$PWD
 # Kaldi's convention, which keeps the word JOB and odd characters in --dir away from the runner.
 cd "$dir" || exit
 
+stage() {
+  [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] || return 1
+  printf '\nStage %s: %s\n' "$1" "$2"
+}
+
+if [ -f exp/evidence.json ]; then # what `earmark export` wrote
+  [ "$stage" -le 6 ] && [ "$stop_stage" -ge 5 ] || usage_error "an export has only stages 5 and 6."
+  if stage 5 "Score the held-out speakers"; then earmark step replay_scoring exp; fi
+  if stage 6 "Write the report"; then earmark step replay_report exp; fi
+  exit
+fi
+
 overrides=()
 for each in corpus ratings config systems folds epochs seed cache; do
   [ -z "${!each}" ] || overrides+=("$each=${!each}")
@@ -95,8 +107,3 @@ trap finish EXIT
 nj=$(shards)
 runner=(--cmd "$cmd")
 gpu_runner=(--cmd "$cmd" ${gpu_cmd:+--gpu-cmd "$gpu_cmd"})
-
-stage() {
-  [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] || return 1
-  printf '\nStage %s: %s\n' "$1" "$2"
-}

@@ -11,7 +11,18 @@ from earmark import __version__
 from earmark.errors import UserError
 
 # Each is a module here, with `add_arguments` and `run`, that imports nothing heavy until `run`.
-COMMANDS = ("score", "init", "pseudowords", "ppd", "simulate", "render", "data", "step")
+COMMANDS = (
+    "score",
+    "evaluate",
+    "export",
+    "init",
+    "pseudowords",
+    "ppd",
+    "simulate",
+    "render",
+    "data",
+    "step",
+)
 
 
 def main() -> int:

@@ -27,6 +27,8 @@ STEPS = {
     "fits_end": "earmark.experiment.queue:close",
     "score": "earmark.experiment.scoring:score",
     "report": "earmark.experiment.reporting:report",
+    "replay_scoring": "earmark.experiment.export:replay_scoring",
+    "replay_report": "earmark.experiment.export:replay_report",
     "pack_begin": "earmark.experiment.pack:begin",
     "pack_end": "earmark.experiment.pack:end",
 }

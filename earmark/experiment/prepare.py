@@ -12,10 +12,7 @@ from earmark.corpus.decoding import decode_all
 from earmark.corpus.entries import Entry, read_entries
 from earmark.corpus.headers import Headers
 from earmark.corpus.ids import assign_ids
-from earmark.corpus.lhotse_import import MANIFEST_ENDINGS
-from earmark.corpus.loading import AUDIO_SUFFIXES, reader_for
-from earmark.corpus.rows import Listing
-from earmark.corpus.sheets import read_sheet
+from earmark.corpus.loading import reader_for
 from earmark.corpus.sittings import check_visits, read_groups, read_metadata, stored_group
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.errors import Problems, UserError
@@ -63,7 +60,7 @@ def read_rated(
 ) -> Rated:
     """Read a corpus and the config's rating sheets, but no audio. Faults go to `problems`."""
     headers = Headers.of(config)
-    listing = _list(corpus, format, headers, problems)
+    listing = reader_for(format, headers)(corpus, problems)
     if not listing.rows:
         problems.add(corpus, "lists no utterances. Add one row for each.")
     reading = Reading(config, headers, problems)
@@ -109,15 +106,6 @@ def read_rated(
     settings = (*_SETTINGS, *(("scale",) if config.scales[1:] else _OF_ONE_SCALE))
     settings += ("language",) * reading.from_answers
     return Rated(entries, utterances, ratings, lines, list(filter(None, files)), settings)
-
-
-def _list(corpus: Path, format: str, headers: Headers, problems: Problems) -> Listing:
-    is_sheet = corpus.is_file() and not corpus.name.endswith((*MANIFEST_ENDINGS, *AUDIO_SUFFIXES))
-    if format == "auto" and is_sheet:  # its header is found by the names that `columns` gives
-        return read_sheet(corpus, problems, headers=headers)
-    listing = reader_for(format)(corpus, problems)
-    headers.rename_cells(corpus.name, listing.rows)
-    return listing
 
 
 def _check_prompts(entries: list[Entry], config: Config, problems: Problems) -> None:

@@ -10,6 +10,7 @@ from earmark.experiment.fits import Design, Fit
 from earmark.store.atomic import write_json
 from earmark.store.outputs import Output
 from earmark.store.stamps import STAMP
+from earmark.systems.catalog import spec_of
 from earmark.wording import count
 
 
@@ -49,6 +50,8 @@ def open_training(config: Config, data: Path, exp: Path) -> None:
     design.freshness.require(data / "clean" / STAMP, 0)
     if skipped := [name for name in config.systems if name not in design.systems]:
         print(f"The corpus has no ratings, so these are left out: {' '.join(skipped)}")
+    for name in design.systems:
+        spec_of(name).check(config, design.corpus)
     Queue(exp, "train").open(design, design.fits)
 
     # Nothing that came from the old models may pass for a result of the new ones.

@@ -18,6 +18,7 @@ from earmark.store.paths import portable
 
 FORMAT = 2
 STAMP = "stamp.json"
+_PLACES = ("corpus", "ratings")  # settings that only say where the sources lie
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Stamp:
         """Names the content. Stages are deterministic, so this ignores how work was sharded."""
         # Nor does it matter where the corpus lies. Its files' order does: two may be swapped.
         sources = [(Path(name).name, _content(mark)) for name, mark in self.sources.items()]
-        settings = {key: value for key, value in self.settings.items() if key != "corpus"}
+        settings = {key: value for key, value in self.settings.items() if key not in _PLACES}
         return digest_of(self.version, settings, self.inputs, sources, *filter(None, [self.work]))
 
     def name_work(self, *facts: object) -> None:

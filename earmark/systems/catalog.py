@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Literal
 
 from earmark.config import Config, Training
+from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.features.kinds import gop_kinds
 
@@ -26,6 +27,7 @@ class Spec:
     settings: tuple[str, ...]  # the config keys that change its fit
     features: Callable[[Config], list[str]] = lambda config: []  # kinds that stage 3 must make
     sources: Callable[[Config], list[Path | None]] = lambda config: []  # the user's files it reads
+    check: Callable[[Config, list[Utterance]], None] = lambda config, corpus: None  # before stage 4
     unit: Unit = "utterance"
     title: str = ""  # in tables, if not its name
     model: Callable[[Config], str | None] = lambda config: None  # its pretrained model
@@ -105,6 +107,7 @@ CATALOG = {
         "earmark.systems.nasality:Nasality",
         settings=("nasality", *HMM_SETTINGS),
         sources=lambda config: resolve_name("earmark.systems.other_corpus:source_files")(config),
+        check=lambda *given: resolve_name("earmark.systems.other_corpus:check_apart")(*given),
         needs_ratings=False,
         cheap=True,
     ),

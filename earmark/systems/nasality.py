@@ -59,11 +59,6 @@ class Nasality(HmmSystem):
     def _typical_speech(self, train: Dataset, seed: int) -> Dataset:
         settings = self.config.nasality
         if settings.corpus:
-            if self.config.corpus and settings.corpus.resolve() == self.config.corpus.resolve():
-                raise UserError(
-                    "nasality.corpus is the corpus under test, so test speakers would be trained"
-                    " on. Name another corpus, or remove the setting."
-                )
             return read_speech(settings.corpus, self.config, settings.training_minutes)
         typical = typical_speakers(train, self.config.scale)
         amount = self.config.hmm.model_copy(update={"training_minutes": settings.training_minutes})

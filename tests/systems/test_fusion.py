@@ -40,7 +40,7 @@ def held_out(folder, model, ratings):
         gop={"model": model},
     )
     data, exp = folder / "data", folder / "exp"
-    prepare(config, "any", folder / "corpus.csv", data / "clean")
+    prepare(config, "auto", folder / "corpus.csv", data / "clean")
     augment(config, data / "clean", exp / "ali", data / "aug")
     extract.begin(config, "encoder", 1, data / "aug", data / "encoder")
     extract.extract_shard(config, "encoder", 1, 1, data / "aug", data / "encoder")

@@ -27,7 +27,7 @@ def sheet(tmp_path_factory):
 @pytest.fixture(scope="module")
 def halves(sheet, tmp_path_factory):
     clean = tmp_path_factory.mktemp("data") / "clean"
-    prepare(CONFIG, "any", sheet, clean)
+    prepare(CONFIG, "auto", sheet, clean)
     speech = read_corpus(clean)
     targets = read_stored_ratings(clean, "score").targets("score", speech)
     data = Dataset(speech, Source(CONFIG), targets)
@@ -63,8 +63,6 @@ def test_nasality_learns_from_another_corpus_without_ratings_or_prompts_here(she
     assert not system.is_calibrated
     predictions = system.score(halves[1])
     assert np.array_equal(predictions.scores, predictions.raw)
-    with pytest.raises(UserError, match="corpus under test"):
-        fitted("nasality", halves[0], config.model_copy(update={"corpus": sheet}))
 
 
 def test_nasality_refuses_prompts_without_nasals(halves):
