@@ -79,7 +79,7 @@ def _without_offset(samples: np.ndarray) -> np.ndarray:
     sound = samples[inside := between_zeros(samples)]
     if abs(offset := float(sound.mean())) < _SLIGHT_OFFSET * sound.std():
         return samples
-    silent = _in_runs(samples == 0)
+    silent = _in_runs(abs(samples) < 0.01 * abs(offset))  # resampling leaves no exact zeros
     silent[: inside.start] = silent[inside.stop :] = True
     offset = float(samples[~silent].mean())
     # Silence that was shifted with the rest shows the offset exactly.

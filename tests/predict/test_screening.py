@@ -4,7 +4,7 @@ import soxr
 from helpers import RATE, tone
 from scipy.signal import lfilter
 
-from earmark.corpus.audio import Decoded, decode
+from earmark.corpus.audio import Decoded, decode, from_array
 from earmark.corpus.clips import cut_clip
 from earmark.predict.screening import Usual, measure
 
@@ -60,3 +60,13 @@ def test_only_audio_unlike_the_training_data_is_flagged(usual, speech):
     assert "narrow-band" in usual.flags(telephone)
     assert not list(Usual.of([telephone]).flags(telephone))
     assert "long" in usual.flags(traits(np.concatenate(speech[:8])))
+
+
+def test_a_dc_offset_raises_no_flag_at_any_rate(usual, speech):
+    quiet = 0.1 * speech[0]
+    wide = np.pad(soxr.resample(quiet, RATE, 44100) + 0.05, 44100)
+    for samples, rate in [(quiet + 0.05, RATE), (wide, 44100)]:
+        pcm, quality = cut_clip(from_array(samples, rate))
+        assert not list(usual.flags(measure(pcm, quality)))
+        assert abs(pcm.mean()) < 0.02 * pcm.std()
+    assert not pcm[: RATE // 2].any()
