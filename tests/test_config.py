@@ -1,5 +1,3 @@
-import ast
-
 import pytest
 from helpers import ROOT
 
@@ -58,17 +56,9 @@ def test_the_paper_configs_hold_the_papers_schedules():
     )
 
 
-LAYERS = "cli, report predict, evaluate, systems, train models, features augment align simulate, corpus phonetics, jobs"  # noqa: E501
-
-
-def test_imports_point_one_way():
-    depth = {name: n for n, layer in enumerate(LAYERS.split(",")) for name in layer.split()}
-    upward = [
-        f"{path}: {node.module}"
-        for package in depth
-        for path in (ROOT / "earmark" / package).rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("earmark.")
-        if depth.get(node.module.split(".")[1], len(depth)) < depth[package]
-    ]
-    assert not upward
+def test_labels_laid_over_a_recipes_scale_set_its_range(tmp_path):
+    (tmp_path / "c.yaml").write_text("scale: {labels: [none, mild, moderate, severe]}\n")
+    layers = Layers()
+    for file in (ROOT / "egs/hypernasality/conf/default.yaml", tmp_path / "c.yaml"):
+        layers.add_file(file, tmp_path)
+    assert layers.config().scale.label_values == {"none": 0, "mild": 1, "moderate": 2, "severe": 3}

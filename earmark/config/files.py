@@ -31,6 +31,10 @@ class Layers:
         document = Document(path, base)
         if isinstance(systems := document.values.get("systems"), str):
             document.values["systems"] = systems.split()
+        above, below = document.values.get("scale"), self.values.get("scale")
+        if isinstance(above, dict) and "labels" in above and isinstance(below, dict):
+            for key in ("high", "ordinal"):  # the labels set these, unless this file does
+                below.pop(key, None)
         _lay_over(self.values, document.values)
         self.places |= document.places
 
