@@ -7,7 +7,9 @@ No speech is made: each study is a set of tables, which go through the code of s
 
 import argparse
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.stats import pearsonr
@@ -33,8 +35,8 @@ _PROMPTS = [f"{a}{v}{b}" for a in "bdfgkmps" for v in "aeiou" for b in "lnrt"]
 def study(number: int, speakers: int, folds: int, confound: float = 0) -> Evidence:
     """One item a speaker. Only the speech level may follow the ratings, at r = `confound`."""
     random = np.random.default_rng([number, speakers, folds])
-    ratings = random.normal(size=speakers)
-    if number % 2 and not confound:  # as in a clinic: many near 0, and a few severe
+    ratings, clinic = random.normal(size=speakers), number % 2 and not confound
+    if clinic:  # many near 0, and a few severe. All read one list, and a few skip a word.
         ratings = random.exponential(size=speakers).round(1) - 1
     levels = confound * ratings + np.sqrt(1 - confound**2) * random.normal(size=speakers)
     targets = {f"s{n:03}": float(rating) for n, rating in enumerate(ratings)}
@@ -43,7 +45,11 @@ def study(number: int, speakers: int, folds: int, confound: float = 0) -> Eviden
         Utterance(
             *[name] * 4,
             num_samples=round(RATE * random.lognormal(0.7, 0.3)),
-            text=" ".join(random.choice(_PROMPTS, 8)),
+            text=" ".join(
+                [p for p in _PROMPTS[:8] if random.random() > 0.02]
+                if clinic
+                else random.choice(_PROMPTS, 8)
+            ),
             fold=fold_of[name],
             metadata={"age": f"{random.uniform(20, 80):.1f}", "site": random.choice([*"abc"])},
             quality=Quality(level_db=level, snr_db=random.normal(30, 5)),
@@ -92,7 +98,7 @@ def claims(results: Results) -> dict[str, bool]:
 
 def finds(evidence: Evidence) -> dict[str, bool]:
     """The audit beside Pearson's test of the confound, with and without as many probes."""
-    audit = _results(replace(evidence, resamples=0)).audit
+    audit = _results(replace(evidence, resamples=0, systems={"noise": Setup(unit="speaker")})).audit
     assert audit
     ratings = [row.value for row in evidence.ratings.rows]
     p = pearsonr([u.quality.level_db for u in evidence.speech], ratings).pvalue
@@ -121,7 +127,9 @@ def main() -> None:
     parser.add_argument("--studies", type=int, default=1000)
     parser.add_argument("--speakers", type=int, default=38)
     options = parser.parse_args()
-    one_out, five = (rates(options.studies, options.speakers, k) for k in (options.speakers, 5))
+    with ProcessPoolExecutor(2) as pool:
+        under = partial(rates, options.studies, options.speakers)
+        one_out, five = pool.map(under, (options.speakers, 5))
     rows = ([claim, f"{one_out[claim]:.1%}", f"{five[claim]:.1%}"] for claim in five)
     print(table([f"in {options.studies:,} studies", "leave one out", "five folds"], rows))
 

@@ -23,6 +23,7 @@ from earmark.ratings.table import Targets, speaker_scores
 DEALT_FOLDS = 5
 _SPEAKERS_A_MEASURE = 4  # with fewer, a least-squares fit says little
 _SHUFFLES = 4999
+_WORTH_CHECKING = 0.05  # a larger p is no finding anyway
 _PROMPT_AXES = 64
 _NUMBER_SHARE = 0.9  # of the test's level, for a number that may also be a code
 
@@ -190,19 +191,26 @@ class Direct:
         if abs(inputs).max() < 1e-8 or ratings @ ratings < 1e-12:
             return 0 * slopes, 0, 1.0
         left = min(np.sum((ratings - inputs @ slopes) ** 2) / (ratings @ ratings), 1)
-        return (
-            slopes,
-            int(dims),
-            float(special.betainc(spare / 2, dims / 2, left)) if spare > 0 else 1.0,
-        )
+        p = float(special.betainc(spare / 2, dims / 2, left)) if spare > 0 else 1.0
+        if p < _WORTH_CHECKING:
+            # Skewed ratings mislead the F-test, as when a rare category holds one severe speaker.
+            # Shuffling does not assume a shape, and overrules it beyond its own sampling error.
+            axes = np.linalg.svd(inputs, full_matrices=False)[0][:, :dims]
+            fits = ((self._shuffles(ratings) @ axes) ** 2).sum(axis=1)
+            as_good = np.sum(fits[1:] >= fits[0] * (1 - 1e-9))
+            p = max(p, float(as_good - 2 * np.sqrt(as_good)) / _SHUFFLES)
+        return slopes, int(dims), p
+
+    def _shuffles(self, ratings: np.ndarray) -> np.ndarray:
+        """[1 + shuffles, ratings], with their own order first."""
+        random = np.random.default_rng(derive_seed(self.sample.seed, "shuffle"))
+        return np.vstack([ratings, random.permuted(np.tile(ratings, (_SHUFFLES, 1)), axis=1)])
 
     def _shuffled_p(self) -> float:
         """Whether speakers who are alike in the measures are rated alike: a permutation test."""
         both = np.column_stack([self._sittings, self.level.ratings]) * self._weights[:, None]
         means = np.column_stack([np.bincount(self.level.speakers, each) for each in both.T])
         means -= means.mean(axis=0)
-        inputs, ratings = means[:, :-1], means[:, -1]
-        random = np.random.default_rng(derive_seed(self.sample.seed, "shuffle"))
-        dealt = np.vstack([ratings, random.permuted(np.tile(ratings, (_SHUFFLES, 1)), axis=1)])
+        inputs, dealt = means[:, :-1], self._shuffles(means[:, -1])
         between = ((dealt @ inputs) ** 2).sum(axis=1) - dealt**2 @ (inputs**2).sum(axis=1)
         return float(np.mean(between >= between[0] - 1e-9))

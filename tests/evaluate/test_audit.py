@@ -165,6 +165,12 @@ def test_a_probes_r_and_p_are_those_of_a_direct_test(folds):
     assert (probe.r.value, probe.p) == pytest.approx((-r, p * len(audit.probes)))
 
 
+def test_one_severe_speaker_who_read_another_prompt_is_no_finding():
+    evidence = made_up(np.r_[4, np.linspace(0, 0.5, 24)], items=1)
+    audit = audited(evidence, text=lambda row, u, rating: "blue spot" if row else "blue jam")
+    assert audit.probes["prompt"].r.value > 0.9 and audit.findings == []
+
+
 def test_a_system_that_is_the_confound_does_not_beat_it():
     evidence = made_up(np.arange(30) / 8, items=1, folds=30)
     random, targets = np.random.default_rng(2), evidence.targets["score"]
