@@ -162,7 +162,7 @@ class Model:
 
         None if the model is too old to tell.
         """
-        return self._marks and self._marks.find(pcm) is not None
+        return None if self._marks is None else self._marks.find(pcm) is not None
 
     @cached_property
     def _marks(self) -> MarkSet | None:

@@ -1,9 +1,9 @@
 """Scoring on several cores, and showing how far it has come."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any, TypeVar
 
 from earmark.errors import UserError
@@ -82,12 +82,12 @@ class ProgressLine:
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()
         silence, self._interval = _ON_TERMINAL if self._on_terminal else _IN_FILE
-        self._started = time.monotonic()
+        self._started = monotonic()
         self._due = self._started + silence
         self._is_open = False
 
     def __call__(self, done: int, total: int) -> None:
-        now = time.monotonic()
+        now = monotonic()
         if done == total and self._is_open:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
         elif done < total and now >= self._due:
