@@ -55,7 +55,7 @@ _LEAST_WHITENED, _LOUD_SLACK = 0.3, 0.12
 
 MARK_BYTES = 48
 _MARK_WINDOW, _MARK_HOP = 4096, 128
-_MARK_Z = 7.0  # deviations: random bits reach it once in 10^12 comparisons
+_MARK_Z = 9.0  # deviations. Synthetic voices can reach 8 by chance, and a copy scores up to 18
 
 
 @dataclass(frozen=True)
