@@ -66,8 +66,9 @@ class WhisperNetwork:
         self._layers: dict[str, Callable[[Tensor], Tensor]] = {}
         self._surveys: dict[str, products.Channels] | None = None  # only while converting
         if arithmetic.startswith("int8"):
+            # The survey's float sums, and so the levels, differ a little between processors.
             sources = [folder / "config.json", *weight_files(folder)]
-            self._pack(kept(_RECIPE, sources, self._convert))
+            self._pack(kept(f"{_RECIPE}-{arithmetic}", sources, self._convert))
 
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoded]:
         """Float samples at 16 kHz, at most 30 s in each window."""

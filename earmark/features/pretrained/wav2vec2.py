@@ -9,6 +9,7 @@ import numpy as np
 import torch
 import transformers
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from earmark.corpus.utterance import RATE
 from earmark.errors import UserError
@@ -18,7 +19,6 @@ from earmark.features.pretrained.loading import incomplete
 from earmark.features.pretrained.names import adapter_language, has_ctc_head, read_json, unloadable
 from earmark.features.pretrained.products import (
     Int8Linear,
-    attend,
     calibration_sound,
     one_thread,
     quantise,
@@ -96,7 +96,10 @@ class Wav2vec2:
         return model.eval()
 
     def _convert(self, arithmetic: str) -> None:
-        """One float32 pass over babble, after which each large layer that it used is replaced."""
+        """One float32 pass over babble, after which each large layer that it used is replaced.
+
+        Attention stays in float32: some of these models' scores are too large for bfloat16.
+        """
         converted = {}
 
         def convert(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
@@ -114,14 +117,8 @@ class Wav2vec2:
         for name, layer in list(self.model.named_modules()):
             if layer in converted:
                 self.model.set_submodule(name, converted[layer])
-
-        def attention(_: Any, *states: Any, **options: Any) -> tuple[Tensor, None]:
-            queries, keys, values = (each[0].transpose(0, 1) for each in states[:3])
-            return attend(queries, keys, values, arithmetic).float()[None], None
-
-        if self.model.config.model_type in ("wav2vec2", "hubert", "data2vec-audio"):
-            transformers.AttentionInterface.register(arithmetic, attention)
-            self.model.set_attn_implementation(arithmetic)
+            elif parametrize.is_parametrized(layer, "weight"):  # or it is normed at every call
+                parametrize.remove_parametrizations(layer, "weight")
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
