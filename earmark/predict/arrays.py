@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from earmark.predict.manifest import ScaleModel, damaged
 from earmark.systems.base import State
@@ -30,7 +30,8 @@ class Arrays:
 
     def save(self) -> None:
         for file, stored in self._files.items():
-            save_file(stored, self._path(file))
+            # save_file would let only the owner read it, and a model is made to be shared.
+            self._path(file).write_bytes(save(stored))
 
     def read(self, file: str) -> State:
         if file not in self._files:

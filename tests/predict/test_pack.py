@@ -112,6 +112,7 @@ def test_each_system_scores_alone_as_in_a_batch_and_names_nobody(study, system):
     alone = model.score(study.wavs[4], text=study.rows[4]["text"])
     assert alone.speakers[0].score == pytest.approx(scores.recordings[4].score, abs=1e-4)
 
+    assert len({path.stat().st_mode for path in folder.iterdir()}) == 1
     content = b"".join(path.read_bytes() for path in folder.iterdir())
     for private in (study.root.name, *(f'{row["speaker"]}"' for row in study.rows)):
         assert private.encode() not in content
