@@ -2,6 +2,7 @@ import pytest
 from helpers import ROOT
 
 from earmark.config.files import Layers, read_config
+from earmark.config.migration import settings_of_format_1
 from earmark.errors import UserError
 
 
@@ -62,3 +63,8 @@ def test_labels_laid_over_a_recipes_scale_set_its_range(tmp_path):
     for file in (ROOT / "egs/hypernasality/conf/default.yaml", tmp_path / "c.yaml"):
         layers.add_file(file, tmp_path)
     assert layers.config().scale.label_values == {"none": 0, "mild": 1, "moderate": 2, "severe": 3}
+
+
+@pytest.mark.parametrize(("stored", "now"), [("en", "en"), ("en-US", "und"), ("nl", "nl")])
+def test_a_format_1_model_whose_hmms_learnt_letters_still_gets_letters(stored, now):
+    assert settings_of_format_1({"language": stored})["language"] == now

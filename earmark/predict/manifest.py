@@ -11,6 +11,7 @@ from pydantic import Field, StringConstraints, field_validator
 
 from earmark.config import Scale
 from earmark.config.base import Section
+from earmark.config.migration import settings_of_format_1
 from earmark.errors import UserError
 from earmark.predict.intervals import FEWEST_SPEAKERS, Intervals, Margin
 from earmark.predict.screening import Usual
@@ -170,16 +171,8 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
-    """It had one scale and no probe. Its front end was fixed in the code, at these values."""
-    config = dict(old["config"])
-    config["front_end"] = {
-        "margin_ms": 100,
-        "sure_db": 12,
-        "strong_db": 20,
-        "faint_db": 30,
-        "floor_db": 55,
-        "level": 0.14,
-    }
+    """It had one scale and no probe."""
+    config = settings_of_format_1(old["config"])
     only = {key: old.pop(key) for key in ("system", "calibrated", "intervals", "not_beaten")}
     scale = Scale.model_validate(config.pop("scale"))
     only["scale"] = as_scored(scale, only["system"], only["calibrated"])
