@@ -37,17 +37,9 @@ def score(config: Config, data: Path, exp: Path) -> None:
     draft = output.begin(output.stamp(5, settings, experiment.freshness, inputs))
     evaluation = write_evaluation(draft, evidence)
     _write_probes(experiment, evidence, evaluation)
-    same = (exp / RESULTS).is_file() and (exp / RESULTS).read_bytes() == (
-        draft / RESULTS
-    ).read_bytes()
-    outdated = not same and (exp / REPORT_STAMP).exists()
-    if outdated:
-        Output(exp, REPORT_STAMP).remove()
     output.commit()
     print(markdown_of(in_brief(evaluation.results)), end="\n\n")
     print(f"{exp}/RESULTS.md has these in full; {exp}/<system>/predictions.tsv has every score.")
-    if outdated:
-        print(f"{exp}/report.html showed earlier results, and is gone. Stage 6 writes it again.")
 
 
 def write_evaluation(folder: Path, evidence: Evidence) -> Evaluation:
@@ -108,7 +100,6 @@ def _describe_system(experiment: Experiment, name: str) -> Setup:
     model = spec.model(experiment.pinned_config) or ""
     return Setup(
         unit="speaker" if hears_whole_sittings(name, config) else "utterance",
-        title=spec.title,
         remark=experiment.pooled(config.scale.name, name).remark,
         raw_title=spec.raw_title,
         raw_scale=spec.raw_scale,

@@ -29,7 +29,6 @@ class Spec:
     sources: Callable[[Config], list[Path | None]] = lambda config: []  # the user's files it reads
     check: Callable[[Config, list[Utterance]], None] = lambda config, corpus: None  # before stage 4
     unit: Unit = "utterance"
-    title: str = ""  # in tables, if not its name
     model: Callable[[Config], str | None] = lambda config: None  # its pretrained model
     network: Callable[[Config], Training | None] = lambda config: None  # what it trains by epochs
     attention: Attention | None = None
@@ -41,7 +40,6 @@ class Spec:
     needs_text: bool = False
     cheap: bool = False  # to refit, and so a default member of a stack
     stacked: bool = False  # fitted on other systems' predictions
-    probe: bool = False  # a yardstick or confound: fitted in stage 5, and never packed
 
 
 def _network(name: str, unit: Unit = "utterance", attention: Attention | None = None) -> Spec:
@@ -56,8 +54,6 @@ def _network(name: str, unit: Unit = "utterance", attention: Attention | None = 
 
 
 CATALOG = {
-    "mean": Spec("earmark.systems.probes:Mean", (), title="training mean", probe=True),
-    "length": Spec("earmark.systems.probes:Length", (), title="recording length", probe=True),
     "ffdnn": _network("ffdnn"),
     "blstm_framewise": _network("blstm_framewise"),
     "blstm_final": _network("blstm_final"),
@@ -116,10 +112,9 @@ CATALOG = {
 
 
 def spec_of(name: str) -> Spec:
-    if name not in CATALOG or CATALOG[name].probe:
-        choices = [each for each, spec in CATALOG.items() if not spec.probe]
-        near = get_close_matches(name, choices, n=1)
-        cure = f"Did you mean {near[0]}?" if near else f"Choose from: {' '.join(choices)}."
+    if name not in CATALOG:
+        near = get_close_matches(name, CATALOG, n=1)
+        cure = f"Did you mean {near[0]}?" if near else f"Choose from: {' '.join(CATALOG)}."
         raise UserError(f"There is no system called {name}. {cure}")
     return CATALOG[name]
 

@@ -22,6 +22,7 @@ from earmark.evaluate.predictions import read_lines
 from earmark.evaluate.results import read_results
 from earmark.experiment.finished import Experiment
 from earmark.experiment.fits import Design
+from earmark.experiment.leftovers import print_leftovers
 from earmark.experiment.prepare import prepare
 from earmark.experiment.queue import Queue, open_training
 from earmark.experiment.reporting import attention_of, report
@@ -201,8 +202,8 @@ def test_six_speakers_with_visits_on_a_fixed_split_without_text_or_groups(tmp_pa
     assert "Simulated" not in page_of(exp).text
 
 
-def test_a_speaker_system_with_the_audit_off_and_no_old_report_beside_new_results(
-    tmp_path, tiny_sheet
+def test_a_speaker_system_with_the_audit_off_and_an_old_report_beside_new_results(
+    tmp_path, tiny_sheet, capsys
 ):
     settings = {"xvector": {"width": 8, "head_epochs": 2}, "score": {"audit": False}}
     built = build(
@@ -214,10 +215,11 @@ def test_a_speaker_system_with_the_audit_off_and_no_old_report_beside_new_result
     assert "audit" not in json.loads((exp / "results.json").read_bytes())
 
     config, data, _ = built
-    score(config, data, exp)
-    assert (exp / "report.html").exists()  # it still shows these results
-    score(config.model_copy(update={"score": Scoring(resamples=200)}), data, exp)
-    assert not (exp / "report.html").exists() and not figures_of(exp)
+    print_leftovers(config, exp)
+    assert not capsys.readouterr().err
+    score(changed := config.model_copy(update={"score": Scoring(resamples=200)}), data, exp)
+    print_leftovers(changed, exp)
+    assert "report.html" in capsys.readouterr().err and (exp / "report.html").exists()
 
 
 def test_without_ratings_the_page_lists_the_scores(tmp_path, tiny_sheet):
