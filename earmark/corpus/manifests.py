@@ -107,7 +107,7 @@ def supervision_of(
 
 def stored_fields(utterance: Utterance) -> Manifest:
     """What `utterance_from` needs, and a supervision has no field for."""
-    held_elsewhere = ("id", "speaker", "text", "audio", "fold", "ratings")
+    held_elsewhere = ("id", "speaker", "text", "audio", "fold")
     return {name: value for name, value in asdict(utterance).items() if name not in held_elsewhere}
 
 

@@ -1,11 +1,10 @@
-"""One rated stretch of speech, as every stage after the first sees it."""
+"""One stretch of speech, as every stage after the first sees it."""
 
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 
 RATE = 16_000
 NEVER_TESTED = 0  # the fold of a fixed split's training speakers
@@ -34,7 +33,6 @@ class Utterance:
     num_samples: int
     audio: Path = Path()
     text: str = ""
-    ratings: dict[str, float] = field(default_factory=dict)  # by rater or listener
     group: str = ""
     visit: str = ""
     fold: int = NEVER_TESTED
@@ -47,10 +45,6 @@ class Utterance:
     @property
     def duration(self) -> float:
         return self.num_samples / RATE
-
-    @property
-    def score(self) -> float | None:
-        return fmean(self.ratings.values()) if self.ratings else None
 
     @property
     def is_control(self) -> bool:
@@ -70,12 +64,3 @@ def by_sitting(utterances: Iterable[Utterance]) -> dict[Sitting, list[Utterance]
     for utterance in utterances:
         groups[utterance.sitting].append(utterance)
     return dict(groups)
-
-
-def speaker_scores(utterances: Iterable[Utterance]) -> dict[str, float]:
-    """The mean rating of each speaker who has one."""
-    scores = defaultdict(list)
-    for utterance in utterances:
-        if utterance.score is not None:
-            scores[utterance.speaker].append(utterance.score)
-    return {speaker: fmean(values) for speaker, values in scores.items()}

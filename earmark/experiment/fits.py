@@ -231,4 +231,4 @@ class Design:
     @cached_property
     def _speech(self) -> str:
         audio = self.freshness.require(self.data / "clean" / STAMP, 0).contents("wav")
-        return digest_of(audio, [repr(replace(u, audio=Path(), ratings={})) for u in self.corpus])
+        return digest_of(audio, [repr(replace(u, audio=Path())) for u in self.corpus])

@@ -95,8 +95,6 @@ def read_rated(
     if not reading.from_answers:  # typed answers have no scale to mistake
         place = listed(map(str, config.ratings)) or corpus
         check_ratings(ratings, utterances, config, place, problems)
-    first = ratings.by_rater(config.scale.name, utterances)
-    utterances = [replace(u, ratings=first.get(u.id, {})) for u in utterances]
 
     lines = [line for each in config.scales for line in describe_scale(ratings, each, utterances)]
     lines += [_describe_controls(utterances, groups), *_describe_columns(utterances, headers)]
