@@ -17,7 +17,7 @@ from earmark.corpus.utterance import RATE
 RECIPE = "int8.2"  # changes with `quantise` and `calibration_sound`
 PARTS = ("levels", "steps", "bias", "gain", "offset")
 _STEP = 16  # oneDNN compiles a kernel for each shape, so sizes are rounded up to multiples of this
-ROWS = 256  # the most that one call takes, so that its results stay in the processor's cache
+ROWS = 512  # the most that one call takes, so that its results stay in the processor's cache
 _ROTATION = 32  # channels turned together: twice as many cost twice as much, and gain little
 _SHORT = 64  # frames, below which attention in float32 is the quicker
 _SCORES = 1 << 18  # attention weights at a time
@@ -167,6 +167,8 @@ def calibration_sound(seconds: float, seed: int) -> np.ndarray:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Float sums are rounded by how they are shared out, so one thread does all of a batch."""
+    # Once glibc has freed a block this large, it reuses smaller ones and does not fault them in.
+    torch.empty(30 << 20, dtype=torch.uint8)
     if (threads := torch.get_num_threads()) > 1:
         torch.set_num_threads(1)
     try:
@@ -197,6 +199,6 @@ def _padded(states: Tensor) -> Tensor:
 
 
 def _rounded(count: int) -> int:
-    """Up to a multiple of 16, or of 64 beyond `ROWS`."""
-    step = _STEP if count <= ROWS else 4 * _STEP
+    """Up to a multiple of 16, or of 64 beyond 256."""
+    step = _STEP if count <= 16 * _STEP else 4 * _STEP
     return -(-count // step) * step
