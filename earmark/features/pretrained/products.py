@@ -145,13 +145,14 @@ def attend(
 
 def calibration_sound(seconds: float, seed: int) -> np.ndarray:
     """Babble, to show `quantise` the channels' sizes: vowels, hisses and pauses in faint noise."""
-    rng, syllables = np.random.default_rng(seed), []
+    rng, syllables = np.random.default_rng(seed), list[np.ndarray]()
     pitch = rng.uniform(90, 280)
     while sum(map(len, syllables)) < seconds * RATE:
         count = int(rng.uniform(0.06, 0.25) * RATE)
         hertz = np.fft.rfftfreq(count, 1 / RATE)
         if rng.random() < 0.6:
-            cycles = np.cumsum(np.linspace(*pitch * rng.uniform(0.85, 1.2, 2), count)) / RATE
+            first, last = pitch * rng.uniform(0.85, 1.2, 2)
+            cycles = np.cumsum(np.linspace(first, last, count)) / RATE
             source, level = cycles % 1 - 0.5 + rng.normal(0, 0.01, count), rng.uniform(0.03, 0.15)
             peaks = rng.uniform([250, 900, 2300, 3300], [850, 2200, 3100, 4200])
             shape = np.prod([1 / (1 - (hertz / f) ** 2 + 100j * hertz / f**2) for f in peaks], 0)

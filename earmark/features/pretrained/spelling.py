@@ -36,7 +36,7 @@ class Speller:
     def __init__(self, name: str, folder: Path, language: str) -> None:
         self.name, self.language = name, language
         self.tokeniser = _read_tokeniser(name, folder)
-        self.end: int = self.tokeniser.token_to_id("<|endoftext|>")
+        (self.end,) = self._encode("<|endoftext|>")
         generation = read_json(folder / "generation_config.json")
         self._multilingual = generation.get("is_multilingual", self.end != _ENGLISH_ONLY_END)
         sources = [file for file in [folder / "tokenizer.json"] if file.is_file()]
@@ -60,7 +60,8 @@ class Speller:
                 " Correct `language`, choose another model, or set encoder.prompt to false."
             )
         task = [self.language, "transcribe"] if multilingual else []
-        return [known(f"<|{name}|>") for name in ["startoftranscript", *task, "notimestamps"]]
+        names = ["startoftranscript", *task, "notimestamps"]
+        return list(self._encode("".join(f"<|{name}|>" for name in names)))
 
     def cases_of(self, token: int) -> list[int]:
         """The token, and those that differ from it only in case."""

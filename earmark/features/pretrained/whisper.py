@@ -115,7 +115,7 @@ class Whisper:
         trees = [self._branch(reading) for reading in readings]
         read = self.network.decode([each.speech for each in readings], [text for text, _ in trees])
         depth, start = len(read[0]), len(self._preamble) - 1
-        rows, questions = [], []
+        rows, questions = list[Tensor](), []
         for reading, layers, (_, places) in zip(readings, read, trees, strict=True):
             if not any(reading.chosen):
                 middle = torch.cat(layers[depth // 3 : max(2 * depth // 3, 1)], dim=1)
