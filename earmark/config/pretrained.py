@@ -14,7 +14,7 @@ class Encoder(Section):
     prompt: bool = True
     precision: Literal["auto", "float32"] = "auto"  # of every pretrained model, gop's too
     copies: bool = False
-    max_examples: Annotated[int, Field(ge=100)] = 8000  # the kernel's memory grows as the square
+    max_examples: Annotated[int, Field(ge=100)] | None = None
 
 
 class Gop(Section):

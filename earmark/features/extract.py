@@ -35,7 +35,7 @@ def begin(config: Config, kind: str, jobs: int, data: Path, out: Path) -> None:
     inputs = stamped((data, 1 if spec.has_copies(config) else 0))
     settings, freshness = config.settings(*spec.settings), Freshness(config.settings())
     stamp = output.stamp(3, settings, freshness, inputs, spec.sources(config))
-    if spec.model and (name := spec.model(config)) and (pinned := pin(name)):
+    if spec.model and (name := spec.model(config)) and (pinned := pin(name, config.language)):
         stamp.settings[PINNED_MODEL] = pinned
     stamp.name_work(provenance.code("features", "augment", "phonetics", "corpus"))
     plan = Plan.read(data)

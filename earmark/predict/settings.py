@@ -20,7 +20,7 @@ from earmark.systems.catalog import members_of, parts_of, spec_of
 _ALWAYS = ("language", "seeds", "front_end", "mfcc", "fbank")
 _MODEL_SETTINGS = ("encoder.model", "gop.model")  # a Hugging Face name, or a folder
 _PRETRAINED_FILE = re.compile(
-    r"model[\w.-]*\.safetensors(\.index\.json)?|merges\.txt"
+    r"(model|pytorch_model|adapter)[\w.-]*\.(safetensors|bin)(\.index\.json)?|merges\.txt"
     r"|(\w*config|tokenizer|vocab|normalizer|added_tokens|special_tokens_map)\.json"
 )
 

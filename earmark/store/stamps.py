@@ -18,6 +18,7 @@ from earmark.store.paths import portable
 
 FORMAT = 2
 STAMP = "stamp.json"
+_NEW_DEFAULTS = [("encoder.max_examples", 8000, None)]  # since format 1: the key, then and now
 _PLACES = ("corpus", "ratings")  # settings that only say where the sources lie
 
 
@@ -153,7 +154,8 @@ class Freshness:
         if not stamp.complete:
             return "was left unfinished"
         for key, value in stamp.settings.items():
-            if (now := self.settings.get(key, value)) != value:
+            now = self.settings.get(key, value)
+            if now != value and not (stamp.format == 1 and (key, value, now) in _NEW_DEFAULTS):
                 return f"was made with {key}={value}, but the config now says {now}"
         for name, fingerprint in stamp.sources.items():
             # A reviewer may hold the experiment without the corpus, so absence is no fault.
