@@ -11,6 +11,8 @@ FRONT_END_OF_FORMAT_1 = {
     "faint_db": 30,
     "floor_db": 55,
     "level": 0.14,
+    "longest_pause_ms": None,
+    "mute_sounds": False,
 }
 
 

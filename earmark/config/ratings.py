@@ -22,6 +22,7 @@ class Scale(Section):
     higher_is_better: bool = False
     ordinal: bool = False
     labels: tuple[str, ...] = ()  # lowest first, evenly spaced from low to high
+    timing: bool = False  # pauses are part of what is rated, as they are of fluency
 
     @model_validator(mode="before")
     @classmethod

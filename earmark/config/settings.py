@@ -21,6 +21,7 @@ from earmark.config.ratings import ONE_OR_MORE, Sheets
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 Factor = Annotated[float, Field(ge=0.5, le=2)]
 Warp = Annotated[float, Field(ge=0.8, le=1.25)]
+Milliseconds = Annotated[int, Field(ge=0, multiple_of=10)]
 SpectralKind = Literal["mfcc", "fbank"]
 
 
@@ -55,6 +56,9 @@ class FrontEnd(Section):
     # gain does to the faintest sounds, and is quieter than nearly any room.
     floor_db: PositiveFloat = 55
     level: Annotated[float, Field(gt=0, le=1)] = 0.14  # loud frames' RMS, for a pretrained model
+    longest_pause_ms: Annotated[Milliseconds, Field(ge=200)] | None = 500
+    shortened_pause_ms: Annotated[Milliseconds, Field(le=200)] = 20  # what is left of a longer one
+    mute_sounds: bool = True  # coughs, bangs and whatever else is not speech
 
 
 class Fbank(Section):

@@ -34,8 +34,11 @@ class Extractor(ABC):
         """Names the way of computing, if that depends on the machine and shows in the matrices."""
         return ""
 
-    def finish(self, matrix: np.ndarray) -> np.ndarray:
-        """What a system sees. Training jobs call only this, so load models in `extract`."""
+    def finish(self, matrix: np.ndarray, shorten: bool = False) -> np.ndarray:
+        """What a system sees. Training jobs call only this, so load models in `extract`.
+
+        `shorten` asks a kind whose rows are frames to cut its long pauses short.
+        """
         return matrix
 
 

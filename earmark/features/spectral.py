@@ -46,13 +46,15 @@ class Spectral(Extractor):
         logs = np.log(np.maximum(self._filterbanks[key](pcm), _FLOOR))
         return [self._matrix(logs[0], mels.T) for mels in logs[1:].reshape(len(warps), bins, -1)]
 
-    def finish(self, matrix: np.ndarray) -> np.ndarray:
-        kept, _, level = find_speech(self.log_energy(matrix), self.front_end)
+    def finish(self, matrix: np.ndarray, shorten: bool = False) -> np.ndarray:
+        kept, _, level = find_speech(self.log_energy(matrix), self.front_end, shorten)
         return self._levelled(matrix[kept], level)
 
-    def speech_frames(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def speech_frames(
+        self, matrix: np.ndarray, shorten: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Which frames `finish` keeps, and which of those are speech."""
-        return find_speech(self.log_energy(matrix), self.front_end)[:2]
+        return find_speech(self.log_energy(matrix), self.front_end, shorten)[:2]
 
     def frame_starts(self, frames: np.ndarray) -> np.ndarray:
         """Seconds. A frame stands for the 10 ms in the middle of its window."""

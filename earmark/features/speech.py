@@ -12,15 +12,22 @@ _STRONG_ABOVE_FLOOR, _FAINT_ABOVE_FLOOR = 10 * _DB, 6 * _DB
 _FLOOR_REACH, _FAINT_REACH = 15, 20  # frames
 
 
-def find_speech(log_energy: np.ndarray, rule: FrontEnd) -> tuple[np.ndarray, np.ndarray, float]:
-    """The run of frames to keep, which of those are speech, and the speech's log level."""
+def find_speech(
+    log_energy: np.ndarray, rule: FrontEnd, shorten: bool = False
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The frames to keep, which of those are speech, and the speech's log level.
+
+    They are one run, unless long pauses are to be shortened.
+    """
     depths = rule.sure_db * _DB, rule.strong_db * _DB, rule.faint_db * _DB
-    return _find_speech(log_energy, rule.margin_ms // 10, depths)
+    longest = rule.longest_pause_ms // 10 if shorten and rule.longest_pause_ms else len(log_energy)
+    pause = longest, rule.shortened_pause_ms // 10
+    return _find_speech(log_energy, rule.margin_ms // 10, depths, pause)
 
 
 @kernel
 def _find_speech(
-    log_energy: np.ndarray, margin: int, depths: tuple[float, float, float]
+    log_energy: np.ndarray, margin: int, depths: tuple[float, float, float], pause: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray, float]:
     audible = np.flatnonzero(log_energy > DIGITAL_SILENCE)
     if len(audible) == 0:
@@ -45,9 +52,29 @@ def _find_speech(
     speech = np.flatnonzero(is_speech)
     first, last = max(speech[0] - margin, 0), speech[-1] + margin + 1
 
+    keep = np.zeros(len(energy), np.bool_)
+    keep[first:last] = True
+    # In a pause, too, faint sound is the room, unless it is near strong speech or stands well out.
+    sounding = energy >= min(max(if_faint, floor + _STRONG_ABOVE_FLOOR), if_sure)
+    for t in strong:
+        sounding[max(t - _FAINT_REACH, 0) : t + _FAINT_REACH + 1] = True
+    _shorten_pauses(keep, np.flatnonzero(sounding & is_speech), np.isfinite(energy), *pause)
+
     loud = energy[strong]
     level = peak + np.log(np.exp(loud - peak).mean())
-    return np.arange(audible[0], audible[-1] + 1)[first:last], is_speech[first:last], level
+    return audible[0] + np.flatnonzero(keep), is_speech[keep], level
+
+
+@kernel
+def _shorten_pauses(
+    keep: np.ndarray, speech: np.ndarray, audible: np.ndarray, longest: int, shortened: int
+) -> None:
+    """A long pause keeps only its edges, where words fade in and out, less any digital silence."""
+    for index in range(1, len(speech)):
+        start, end = speech[index - 1] + 1, speech[index]
+        if end - start > longest:
+            keep[start:end] = audible[start:end]
+            keep[start + (shortened + 1) // 2 : end - shortened // 2] = False
 
 
 @kernel

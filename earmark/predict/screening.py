@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from earmark.config import Config
 from earmark.config.base import Section
 from earmark.corpus.utterance import RATE, Quality
+from earmark.features.sounds import SPEECH_ODDS, odds_of_speech
 from earmark.features.spectral import Fbanks
 from earmark.features.speech import DIGITAL_SILENCE
 
@@ -19,6 +20,7 @@ _SPAN = 9  # frames in a running median, which passes over clicks
 _DEPTH = 1e-5  # a band this far below the strongest holds only rounding and codec noise
 
 _CLEAN_SNR_DB, _SNR_SLACK_DB = 25.0, 3.0
+_ODDS_SLACK = 1.0
 _HARMLESS_CLIPPING = 0.004
 _COMMON = 0.05  # of the training recordings: enough for the model to know their kind
 
@@ -30,6 +32,7 @@ class Traits:
     clipped: float  # share of the speech's samples
     snr_db: float
     narrow_band: bool
+    speech_odds: float
 
 
 def measure(pcm: np.ndarray, quality: Quality) -> Traits:
@@ -44,6 +47,7 @@ def measure(pcm: np.ndarray, quality: Quality) -> Traits:
         _piled_up(pcm) / (RATE * speech_s),
         quality.snr_db,
         quality.narrow_band,
+        odds_of_speech(pcm),
     )
 
 
@@ -81,9 +85,11 @@ class Usual(Section):
     longest_s: float
     narrow_band_share: float
     steady_share: float
+    lowest_speech_odds: float | None = None  # format 1 has none
 
     @classmethod
     def of(cls, training: Iterable[Traits]) -> "Usual":
+        training = list(training)
         rows = [(t.snr_db, t.clipped, t.speech_s, t.narrow_band, t.change_db) for t in training]
         snr, clipped, seconds, narrow, change = np.array(rows).T
         return cls(
@@ -93,11 +99,18 @@ class Usual(Section):
             longest_s=np.percentile(seconds, 99),
             narrow_band_share=narrow.mean(),
             steady_share=(change < STEADY_DB).mean(),
+            lowest_speech_odds=np.percentile([t.speech_odds for t in training], 1).item(),
         )
 
     def is_speechless(self, traits: Traits) -> bool:
         """A model of sustained vowels has to accept steady sounds."""
         return traits.change_db < STEADY_DB and self.steady_share < _COMMON
+
+    def is_another_sound(self, traits: Traits) -> bool:
+        """A model whose own recordings were less like speech than the limit lowers it."""
+        if self.lowest_speech_odds is None:
+            return False
+        return traits.speech_odds < min(SPEECH_ODDS, self.lowest_speech_odds - _ODDS_SLACK)
 
     def flags(self, traits: Traits) -> Iterator[str]:
         if traits.clipped > max(_HARMLESS_CLIPPING, 1.5 * self.most_clipped):

@@ -115,6 +115,11 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                     f"{place}: {audio} holds no speech, only a steady or very brief sound."
                     " Check the microphone, and record it again."
                 )
+            if not isinstance(clip, UserError) and usual.is_another_sound(traits):
+                clip = UserError(
+                    f"{place}: {audio} does not sound like speech. Listen to it, and record it"
+                    " again."
+                )
             if isinstance(clip, UserError):
                 # A loose file is its own place, and need not be named twice.
                 errors.append(str(clip).removeprefix(f"{audio}: "))

@@ -14,7 +14,8 @@ from earmark.corpus.tables import invert, read_table
 from earmark.corpus.utterance import Utterance
 from earmark.features.arks import FeatureTable
 from earmark.features.kinds import kind_of, make_extractor
-from earmark.features.speech import anchored
+from earmark.features.pretrained.waveform import seconds_of_pause_cut
+from earmark.features.sounds import heard
 from earmark.ratings.table import Targets, speaker_scores
 
 
@@ -25,10 +26,11 @@ class Source:
         self, config: Config, recorded: Callable[[Utterance], np.ndarray] | None = None
     ) -> None:
         self.recorded = recorded or (lambda utterance: read_pcm(utterance.audio))
+        self.front_end = config.front_end
         self.extractor = cache(lambda kind: make_extractor(kind, config))
 
     def audio(self, utterance: Utterance) -> np.ndarray:
-        return anchored(self.recorded(utterance))[0]
+        return heard(self.recorded(utterance), self.front_end)[0]
 
     def matrices(self, kind: str, utterances: list[Utterance]) -> Iterator[np.ndarray]:
         # A pretrained kind anchors its own frames, in stage 3 as well.
@@ -87,21 +89,29 @@ class Dataset:
     # For a stacked system: each member's predictions by utterance id, from models that never
     # heard that utterance's speaker or any test speaker.
     member_scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    timed: bool = False  # frames keep their long pauses, for a scale that is about timing
 
     def features(self, kind: str, utterance: Utterance, version: int = 0) -> np.ndarray:
         """The finished matrix of the original, or with `version` from 1, of a copy."""
-        return self.source.extractor(kind).finish(self.source.matrix(kind, utterance, version))
+        return self._finish(kind, self.source.matrix(kind, utterance, version))
 
     def all_features(self, kind: str) -> Iterator[np.ndarray]:
         """Those of each original. A pretrained model works faster on many than on one."""
-        return map(self.source.extractor(kind).finish, self.source.matrices(kind, self.utterances))
+        return (self._finish(kind, each) for each in self.source.matrices(kind, self.utterances))
+
+    def _finish(self, kind: str, matrix: np.ndarray) -> np.ndarray:
+        return self.source.extractor(kind).finish(matrix, shorten=not self.timed)
+
+    def pause_cut(self, utterance: Utterance) -> float:
+        """The seconds of long pause that a pretrained model is not given."""
+        return seconds_of_pause_cut(self.source.recorded(utterance), self.source.front_end)
 
     def lengths(self, kind: str, utterance: Utterance) -> list[int]:
         """Frames in each version before trimming, the original first."""
         return self.source.lengths(kind, utterance)
 
     def audio(self, utterance: Utterance) -> np.ndarray:
-        """16 kHz int16 samples, which start where a frame should."""
+        """16 kHz int16 samples, which start where a frame should, with other sounds muted."""
         return self.source.audio(utterance)
 
     @property

@@ -1,13 +1,14 @@
 """The recurrent and feed-forward networks of both papers, as systems."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from earmark.config import Training
 from earmark.corpus.utterance import RATE, Utterance, by_sitting
+from earmark.features.sounds import heard
 from earmark.features.spectral import Spectral
-from earmark.features.speech import anchored
 from earmark.models.base import Network
 from earmark.models.networks import build_network
 from earmark.systems.base import Fitting, Predictions, System, nest, unnest
@@ -31,7 +32,7 @@ class NetworkSystem(System):
         return getattr(self.config, self.name)
 
     def fit(self, train: Dataset, fitting: Fitting) -> None:
-        train = train.rated()
+        train = replace(train.rated(), timed=self.config.scale.timing)
         groups = self._groups(train)
         targets = group_targets(train, groups)
         inputs = fit_normaliser(train.features(self.settings.features, u) for u in train.utterances)
@@ -49,6 +50,7 @@ class NetworkSystem(System):
         self.state |= nest("network", inference.weights_of(network))
 
     def predict(self, data: Dataset) -> Predictions:
+        data = replace(data, timed=self.config.scale.timing)
         groups = self._groups(data)
         inputs = unnest("inputs", self.state)
         examples = FeatureExamples(data, groups, self.settings, inputs, np.empty(0))
@@ -57,13 +59,15 @@ class NetworkSystem(System):
 
     def attention(self, data: Dataset, utterance: Utterance) -> tuple[np.ndarray, np.ndarray]:
         """When each frame that the network saw starts, in seconds, and its attention to them."""
-        kind = self.settings.features
+        kind, shorten = self.settings.features, not self.config.scale.timing
         extractor = data.source.extractor(kind)
-        pcm, skipped = anchored(data.source.recorded(utterance))
+        pcm, skipped = heard(data.source.recorded(utterance), data.source.front_end)
         matrix = extractor.extract(pcm)
         assert isinstance(extractor, Spectral)
-        frames = normalise(extractor.finish(matrix), unnest("inputs", self.state))
-        starts = extractor.frame_starts(extractor.speech_frames(matrix)[0]) + skipped / RATE
+        frames = normalise(extractor.finish(matrix, shorten), unnest("inputs", self.state))
+        starts = (
+            extractor.frame_starts(extractor.speech_frames(matrix, shorten)[0]) + skipped / RATE
+        )
         return starts, inference.attention(self._network, frames)
 
     def _groups(self, data: Dataset) -> list[list[Utterance]]:

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import soxr
-from helpers import RATE, tone
+from helpers import RATE, tone, write_wav
 from scipy.signal import lfilter
 
 from earmark.corpus.audio import Decoded, decode, from_array
 from earmark.corpus.clips import cut_clip
+from earmark.predict.inputs import Inputs
 from earmark.predict.screening import Usual, measure
+from earmark.predict.takes import read_takes
 
 
 def traits(samples, rate=RATE):
@@ -70,3 +72,24 @@ def test_a_dc_offset_raises_no_flag_at_any_rate(usual, speech):
         assert not list(usual.flags(measure(pcm, quality)))
         assert abs(pcm.mean()) < 0.02 * pcm.std()
     assert not pcm[: RATE // 2].any()
+
+
+def siren(hertz=900):
+    """It swells and fades, so that it is not steady."""
+    sweep = np.sin(2 * np.pi * np.cumsum(hertz + 300 * tone(2, 2, level=1)) / RATE)
+    return sweep * tone(1, 2) ** 2
+
+
+def test_another_sound_is_refused_and_the_speech_beside_it_is_read(usual, speech, tmp_path):
+    inputs, errors = Inputs(), []
+    inputs.read([write_wav(tmp_path / "a.wav", siren()), write_wav(tmp_path / "b.wav", speech[0])])
+    assert [take.item for take in read_takes(inputs.items, usual, errors)] == inputs.items[1:]
+    assert len(errors) == 1
+    assert "a.wav" in errors[0] and "does not sound like speech" in errors[0]
+
+
+def test_a_model_accepts_what_it_was_trained_on_and_an_older_one_does_not_judge(usual):
+    found = traits(siren())
+    assert usual.is_another_sound(found)
+    assert not Usual.of([found, traits(siren(800))]).is_another_sound(found)
+    assert not Usual(**usual.model_dump(exclude={"lowest_speech_odds"})).is_another_sound(found)
