@@ -25,6 +25,7 @@ class HeldOut:
     training: dict[str, float] = field(default_factory=dict)
     words: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
     fallbacks: list[str] = field(default_factory=list)
+    other_words: list[str] = field(default_factory=list)  # their prompts seem not to be said
     remark: str = ""
     calibrated: bool = True
 
@@ -40,6 +41,7 @@ class HeldOut:
         if predictions.words is not None:
             self.words |= dict(zip(ids, predictions.words, strict=True))
         self.fallbacks += sorted(predictions.fallbacks)
+        self.other_words += sorted(predictions.other_words)
 
     def write(self, directory: Path) -> None:
         write_json(directory / HELD_OUT, asdict(self))
@@ -55,5 +57,6 @@ class HeldOut:
             for name in ("scores", "raw", "noisy", "words"):
                 getattr(pooled, name).update(getattr(part, name))
             pooled.fallbacks += part.fallbacks
+            pooled.other_words += part.other_words
             pooled.remark, pooled.calibrated = part.remark, part.calibrated
         return pooled

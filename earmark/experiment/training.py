@@ -12,7 +12,7 @@ from earmark.augment.noise import add_noise, noise_files, recorded_bank
 from earmark.config import Config
 from earmark.corpus.items import item_kinds
 from earmark.corpus.pcm import read_pcm, to_pcm
-from earmark.corpus.utterance import Utterance
+from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.experiment.fits import MODEL, Design, Fit
 from earmark.experiment.held_out import HeldOut
 from earmark.experiment.queue import Queue
@@ -64,6 +64,8 @@ def _run_fit(design: Design, fit: Fit, source: Source, fitting: Fitting) -> Held
     state = {name: np.ascontiguousarray(array) for name, array in system.state.items()}
     save_file(state, Output(fit.directory(design.exp)).draft / MODEL)
     held_out = HeldOut(remark=system.remark, calibrated=system.is_calibrated)
+    never_tested = {u.id for u in training if u.fold == NEVER_TESTED}  # no other fit can list them
+    held_out.other_words = sorted(system.doubted_in_training & never_tested)
     if not testing:
         return held_out
 

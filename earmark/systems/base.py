@@ -11,9 +11,11 @@ import numpy as np
 
 from earmark.config import Config
 from earmark.systems.dataset import Dataset
+from earmark.systems.other_words import Limits, is_judged, learn_limit
 
 State = dict[str, np.ndarray]
 Value = TypeVar("Value")
+PROMPT_LIMIT = "prompt_limit"  # in the state of a system that can tell when a prompt was not said
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Predictions:
     raw: np.ndarray | None = None  # before calibration, where that has a meaning of its own
     words: list[list[tuple[str, float]]] | None = None  # each word of each prompt, with its score
     fallbacks: set[str] = field(default_factory=set)  # ids scored by a fallback, which are counted
+    evidence: np.ndarray | None = None  # that each prompt was said; see `other_words`
+    other_words: set[str] = field(default_factory=set)  # ids whose prompt is doubted
+    # Those of them that the system cannot score by their sound. A rated corpus keeps their scores,
+    # and `earmark score` withholds them.
+    withheld: set[str] = field(default_factory=set)
 
 
 class System(ABC):
@@ -49,6 +56,7 @@ class System(ABC):
         self.name = name
         self.config = config
         self.state: State = {}
+        self.doubted_in_training: set[str] = set()  # ids, which no state may hold
 
     @abstractmethod
     def fit(self, train: Dataset, fitting: Fitting) -> None:
@@ -58,9 +66,20 @@ class System(ABC):
     def predict(self, data: Dataset) -> Predictions:
         """Use only the config and `state`. `data` has no ratings."""
 
+    def predict_by_sound(self, data: Dataset) -> np.ndarray | None:
+        """Scores that owe nothing to the prompts, if a system that reads them has a way."""
+        return None
+
     def score(self, data: Dataset) -> Predictions:
         """Predictions as users get them: made blind, and kept on the scale once calibrated."""
-        predictions = self.predict(data.blind())
+        predictions = self.predict(data := data.blind())
+        if doubted := self._doubted(data, predictions.evidence):
+            predictions.other_words = doubted
+            if (scores := self.predict_by_sound(data.where(lambda u: u.id in doubted))) is None:
+                predictions.withheld = set(doubted)
+            else:
+                predictions.scores[[u.id in doubted for u in data.utterances]] = scores
+                predictions.fallbacks |= doubted
         if self.is_calibrated:
             scale = self.config.scale
             predictions.scores = np.clip(predictions.scores, scale.low, scale.high)
@@ -75,6 +94,22 @@ class System(ABC):
     def remark(self) -> str:
         """What a table of results must say beside the system's name, if anything."""
         return ""
+
+    def fit_prompt_limit(self, train: Dataset, evidence: np.ndarray, limits: Limits) -> None:
+        judged = evidence.copy()
+        for index in np.flatnonzero(evidence < limits.highest):
+            if not is_judged(train.utterances[index].text, self.config.language):
+                judged[index] = np.nan
+        self.state.pop(PROMPT_LIMIT, None)
+        if (limit := learn_limit(judged, train.targets, self.config, limits)) is not None:
+            self.state[PROMPT_LIMIT] = np.array([limit])
+        self.doubted_in_training = self._doubted(train, evidence)
+
+    def _doubted(self, data: Dataset, evidence: np.ndarray | None) -> set[str]:
+        if evidence is None or PROMPT_LIMIT not in self.state:
+            return set()
+        low = (data.utterances[n] for n in np.flatnonzero(evidence < self.state[PROMPT_LIMIT]))
+        return {u.id for u in low if is_judged(u.text, self.config.language)}
 
 
 def nest(prefix: str, state: State) -> State:

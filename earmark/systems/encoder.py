@@ -12,6 +12,7 @@ from earmark.jobs.seeds import derive_seed
 from earmark.systems.base import Fitting, Predictions, State, System, nest, unnest
 from earmark.systems.dataset import Dataset
 from earmark.systems.kernel_ridge import KernelRidge, predict_kernel_ridge
+from earmark.systems.other_words import RECOGNISER
 
 SHARES = (0.3, 0.5, 0.2)  # of the kernel's distance: the sound, the prompt, the words' mean score
 _VIEWS = {"unprompted": 1, "prompted": 3}  # by head
@@ -31,11 +32,27 @@ class Encoder(System):
         for head, examples, ridge in heads:
             targets = np.array([rated.ratings[u.id] for u, _ in examples])
             self.state |= nest(head, ridge.fit(targets, np.array([u.speaker for u, _ in examples])))
+        if self._reads_prompts:
+            gains = fitting.shared(
+                ("gains", *(u.id for u in train.utterances)),
+                lambda: np.array(
+                    [Summary.from_matrix(m).gain for m in train.all_features("encoder")]
+                ),
+            )
+            self.fit_prompt_limit(train, gains, RECOGNISER)
 
     def predict(self, data: Dataset) -> Predictions:
-        each, scores, heads = map(_views, data.all_features("encoder")), [np.empty(0)], list[str]()
-        while views := list(islice(each, _AT_ONCE)):
-            used = ["prompted" if self._reads_prompts and v[1:] else "unprompted" for v in views]
+        return self._predict(data, self._reads_prompts)
+
+    def predict_by_sound(self, data: Dataset) -> np.ndarray:
+        return self._predict(data, with_prompts=False).scores
+
+    def _predict(self, data: Dataset, with_prompts: bool) -> Predictions:
+        each, scores, heads, gains = data.all_features("encoder"), [np.empty(0)], list[str](), []
+        while matrices := list(islice(each, _AT_ONCE)):
+            views = list(map(_views, matrices))
+            gains += [Summary.from_matrix(matrix).gain for matrix in matrices]
+            used = ["prompted" if with_prompts and v[1:] else "unprompted" for v in views]
             scores.append(np.empty(len(views)))
             for head in set(used):
                 chosen = [index for index, name in enumerate(used) if name == head]
@@ -43,7 +60,8 @@ class Encoder(System):
                 scores[-1][chosen] = self._apply(unnest(head, self.state), inputs)
             heads += used
         bare = {u.id for u, head in zip(data.utterances, heads, strict=True) if head != "prompted"}
-        return Predictions(np.concatenate(scores), fallbacks=bare if self._reads_prompts else set())
+        fallbacks = bare if with_prompts else set()
+        return Predictions(np.concatenate(scores), fallbacks=fallbacks, evidence=np.array(gains))
 
     @property
     def remark(self) -> str:

@@ -12,6 +12,7 @@ from earmark.features.pretrained.summary import Summary, goodness
 from earmark.phonetics.lexicon import words_of
 from earmark.systems.base import Fitting, Predictions
 from earmark.systems.dataset import Dataset
+from earmark.systems.other_words import HMMS, RECOGNISER
 from earmark.systems.typical import HmmSystem, typical_speakers
 
 
@@ -25,12 +26,12 @@ class Gop(HmmSystem):
     def fit(self, train: Dataset, fitting: Fitting) -> None:
         if not self.config.gop.model:
             self.fit_hmms(typical_speakers(train, self.config.scale), fitting)
-        self.calibrate(train, fitting)
+        self.calibrate(train, fitting, RECOGNISER if self.config.gop.model else HMMS)
 
     def predict(self, data: Dataset) -> Predictions:
         found = self._from_model(data) if self.config.gop.model else self._from_hmms(data)
-        raw, words, fallbacks = [], [], set()
-        for utterance, log_probabilities in zip(data.utterances, found, strict=True):
+        raw, words, fallbacks, evidence = [], [], set(), []
+        for utterance, (log_probabilities, said) in zip(data.utterances, found, strict=True):
             prompt = words_of(utterance.text, self.config.language)
             if not prompt:
                 raise UserError(f"{utterance.name} has no prompt, which gop needs. Give its text.")
@@ -40,17 +41,20 @@ class Gop(HmmSystem):
                 fallbacks.add(utterance.id)
             each = goodness(log_probabilities)
             raw.append(each.mean())
+            evidence.append(said)
             words.append(list(zip(prompt, self.calibrated(each).tolist(), strict=True)))
-        return Predictions(self.calibrated(np.array(raw)), np.array(raw), words, fallbacks)
+        scores = self.calibrated(np.array(raw))
+        return Predictions(scores, np.array(raw), words, fallbacks, np.array(evidence))
 
-    def _from_model(self, data: Dataset) -> Iterator[np.ndarray]:
+    def _from_model(self, data: Dataset) -> Iterator[tuple[np.ndarray, float]]:
         (kind,) = gop_kinds(self.config)
-        return (Summary.from_matrix(matrix).words for matrix in data.all_features(kind))
+        return ((s.words, s.gain) for s in map(Summary.from_matrix, data.all_features(kind)))
 
-    def _from_hmms(self, data: Dataset) -> Iterator[np.ndarray]:
+    def _from_hmms(self, data: Dataset) -> Iterator[tuple[np.ndarray, float]]:
         for heard, aligned in self.align(data):
             count = len(heard.words)
-            yield _word_ratios(aligned, count) if aligned else np.full(count, np.nan)
+            ratios = _word_ratios(aligned, count) if aligned else np.full(count, np.nan)
+            yield ratios, self.evidence(heard, aligned)
 
 
 def _word_ratios(aligned: Aligned, words: int) -> np.ndarray:

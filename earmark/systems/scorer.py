@@ -7,16 +7,24 @@ import numpy as np
 
 from earmark.config import Config
 from earmark.corpus.utterance import Utterance
-from earmark.systems.base import Predictions, State
-from earmark.systems.catalog import make_system, parts_of
+from earmark.systems.base import PROMPT_LIMIT, Predictions, State
+from earmark.systems.catalog import make_system, parts_of, spec_of
 from earmark.systems.dataset import Dataset, Source
 
 
 class Scorer:
-    def __init__(self, name: str, config: Config, state_of: Callable[[str], State]) -> None:
+    def __init__(
+        self,
+        name: str,
+        config: Config,
+        state_of: Callable[[str], State],
+        trust_prompts: bool = False,
+    ) -> None:
         self.parts = [make_system(part, config) for part in parts_of(name, config)]
         for system in self.parts:
-            system.state = state_of(system.name)
+            system.state = dict(state_of(system.name))
+            if trust_prompts:
+                system.state.pop(PROMPT_LIMIT, None)
 
     def score(self, utterances: list[Utterance], source: Source) -> Predictions:
         *members, system = self.parts
@@ -25,7 +33,27 @@ class Scorer:
         scores = {name: dict(zip(ids, p.scores.tolist(), strict=True)) for name, p in heard.items()}
         predictions = system.score(replace(data, member_scores=scores))
         predictions.fallbacks.update(*(each.fallbacks for each in heard.values()))
+        if doubted := set().union(*(each.other_words for each in heard.values())):
+            self._set_prompts_aside(data.where(lambda u: u.id in doubted), ids, heard, predictions)
         return predictions
+
+    def _set_prompts_aside(
+        self, doubted: Dataset, ids: list[str], heard: dict[str, Predictions], stack: Predictions
+    ) -> None:
+        """A stack's weights hold only for all its members, so those that need no prompt vote."""
+        stack.other_words = {u.id for u in doubted.utterances}
+        rows, votes = [id in stack.other_words for id in ids], []
+        for member in self.parts[:-1]:
+            if (scores := member.predict_by_sound(doubted.blind())) is not None:
+                votes.append(scores)
+            elif not spec_of(member.name).needs_text:
+                votes.append(heard[member.name].scores[rows])
+        if votes:
+            scale = self.parts[-1].config.scale
+            stack.scores[rows] = np.mean(votes, axis=0).clip(scale.low, scale.high)
+            stack.fallbacks |= stack.other_words
+        else:
+            stack.withheld = set(stack.other_words)
 
     def score_alone(self, utterances: list[Utterance], source: Source) -> Predictions:
         """Each utterance as if its speaker had said nothing else."""

@@ -11,8 +11,18 @@ from earmark.align.training import FrontEnd, Heard, train_hmms, training_sample
 from earmark.config import Scale
 from earmark.errors import UserError
 from earmark.phonetics.lexicon import Lexicon, read_lexicon
-from earmark.systems.base import Fitting, System, as_array, fit_line, from_array, nest, unnest
+from earmark.systems.base import (
+    PROMPT_LIMIT,
+    Fitting,
+    System,
+    as_array,
+    fit_line,
+    from_array,
+    nest,
+    unnest,
+)
 from earmark.systems.dataset import Dataset
+from earmark.systems.other_words import FEWEST_WORDS, HMMS, Limits, lead_over_shuffles
 
 _FEWEST_SPEAKERS = 3
 
@@ -34,16 +44,24 @@ class HmmSystem(System):
     def is_calibrated(self) -> bool:
         return "line" in self.state
 
-    def calibrate(self, train: Dataset, fitting: Fitting) -> None:
+    def calibrate(self, train: Dataset, fitting: Fitting, limits: Limits = HMMS) -> None:
         """A line through the speakers' means. Single words are noisy, and would flatten it."""
         if (rated := train.rated()).utterances:
             fitting.progress(0.5, "calibrating")
             _, sitting = np.unique(
                 [" ".join(u.sitting) for u in rated.utterances], return_inverse=True
             )
-            raw, sizes = self.predict(rated).raw, np.bincount(sitting)
-            means = (np.bincount(sitting, each) / sizes for each in (raw, rated.targets))
+            self.state[PROMPT_LIMIT] = np.array([-np.inf])  # so that the evidence is gathered
+            found, sizes = self.predict(rated), np.bincount(sitting)
+            means = (np.bincount(sitting, each) / sizes for each in (found.raw, rated.targets))
             self.state["line"] = fit_line(*means)
+            assert found.evidence is not None
+            self.fit_prompt_limit(rated, found.evidence, limits)
+
+    def evidence(self, heard: Heard, aligned: Aligned | None) -> float:
+        """That the prompt was said. It takes a search, which only a model with a limit needs."""
+        wanted = PROMPT_LIMIT in self.state and len(heard.words) >= FEWEST_WORDS
+        return lead_over_shuffles(aligned) if aligned and wanted else np.nan
 
     def calibrated(self, raw: np.ndarray) -> np.ndarray:
         return np.polyval(self.state.get("line", [1.0, 0.0]), raw)

@@ -26,24 +26,22 @@ class WagnerFischer(HmmSystem):
         self.calibrate(train, fitting)
 
     def predict(self, data: Dataset) -> Predictions:
-        raw, fallbacks = self._distances(data)
-        return Predictions(self.calibrated(raw), raw=raw, fallbacks=fallbacks)
-
-    @cached_property
-    def _costs(self) -> Costs:
-        insertion, deletion, unknown, pairs = from_array(self.state["costs"])
-        return Costs(insertion, deletion, unknown, {(a, b): cost for (a, b), cost in pairs})
-
-    def _distances(self, data: Dataset) -> tuple[np.ndarray, set[str]]:
         """Speech that cannot be aligned at all scores as an empty answer does."""
-        distances, fallbacks = [], set()
-        for utterance, (_, aligned) in zip(data.utterances, self.align(data), strict=True):
+        distances, fallbacks, evidence = [], set(), []
+        for utterance, (heard, aligned) in zip(data.utterances, self.align(data), strict=True):
+            evidence.append(self.evidence(heard, aligned))
             if aligned is None:
                 fallbacks.add(utterance.id)
                 distances.append(deviation([SILENCE], [], self._costs))
             else:
                 distances.append(deviation(*self._relabel(aligned), self._costs))
-        return np.array(distances), fallbacks
+        raw = np.array(distances)
+        return Predictions(self.calibrated(raw), raw, None, fallbacks, np.array(evidence))
+
+    @cached_property
+    def _costs(self) -> Costs:
+        insertion, deletion, unknown, pairs = from_array(self.state["costs"])
+        return Costs(insertion, deletion, unknown, {(a, b): cost for (a, b), cost in pairs})
 
     def _relabel(self, aligned: Aligned) -> tuple[list[str], list[str]]:
         """The prompt's phones, and the phone whose HMM best explains each one's frames."""

@@ -80,7 +80,7 @@ class WordScores(EncoderSummaries):
         return _open_model(self.config.gop.model, self.config)
 
     def _row(self, summary: Summary) -> np.ndarray:
-        return Summary(np.empty(0), words=summary.words).to_matrix()
+        return Summary(np.empty(0), words=summary.words, gain=summary.gain).to_matrix()
 
 
 def _open_model(name: str, config: Config) -> "Whisper | Wav2vec2":

@@ -1,7 +1,7 @@
 """Whisper: the encoder hears the speech, and the decoder is made to read the prompt against it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,15 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from earmark.corpus.utterance import RATE
 from earmark.features.pretrained.network import Encoded, Text, WhisperNetwork
 from earmark.features.pretrained.spelling import Span, Speller
-from earmark.features.pretrained.summary import Summary
+from earmark.features.pretrained.summary import Summary, goodness
 from earmark.phonetics.prompts import Word
 
 _LEEWAY = 0.4  # how far a window's words may differ from its share of the remaining time
 _PASSES = 3  # a word's best form can change with those before it, but seldom twice
 _CLEARLY = 2.0  # nats by which a form must lead, for the words after it to be read again
 _LOGIT_ROWS = 32
+_WELL_HEARD = -1.0  # mean goodness, which a wrong prompt does not reach
+_LEAST_GAIN, _MOST_GAIN = -2.0, 4.0  # nats for one word, so that no word can decide for the rest
 
 
 @dataclass
@@ -65,7 +68,8 @@ class Whisper:
 
     def summarise(self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]]) -> list[Summary]:
         """From each utterance's windows and words."""
-        everyone = [_Progress(x, self.speller.spell(words) if words else []) for x, words in batch]
+        prompts = [self.speller.spell(words) if words else [] for _, words in batch]
+        everyone = [_Progress(x, spans) for (x, _), spans in zip(batch, prompts, strict=True)]
         for index in range(max(len(each.windows) for each in everyone)):
             going = [each for each in everyone if index < len(each.windows)]
             heard, readers = self.network.encode([each.windows[index] for each in going]), []
@@ -80,7 +84,36 @@ class Whisper:
                 unsettled = unsettled and self._read(unsettled)
             for each, reading, share in readers:
                 self._accept(each, reading, share)
-        return [each.summary() for each in everyone]
+        return self._with_gains([each.summary() for each in everyone], prompts)
+
+    def _with_gains(self, summaries: list[Summary], prompts: list[list[Span]]) -> list[Summary]:
+        """Poor speech makes its own prompt likelier than silence does, and other words do not.
+
+        To save time, a prompt that was well heard is given the most gain without a second reading.
+        """
+        readings = {}
+        for index, (summary, spans) in enumerate(zip(summaries, prompts, strict=True)):
+            if not np.isfinite(summary.words).any():
+                continue
+            if goodness(summary.words).mean() > _WELL_HEARD:
+                summaries[index] = replace(summary, gain=_MOST_GAIN)
+            else:
+                readings[index] = self._offer(self._silence, spans, 1)
+        if readings:
+            self._read(list(readings.values()))
+        for index, reading in readings.items():
+            sizes = [span.words for span in reading.spans]
+            unheard = np.repeat(reading.scores / sizes, sizes)
+            gains = summaries[index].words[: len(unheard)] - unheard
+            gain = float(np.nanmean(gains.clip(_LEAST_GAIN, _MOST_GAIN)))
+            summaries[index] = replace(summaries[index], gain=gain)
+        return summaries
+
+    @cached_property
+    def _silence(self) -> Encoded:
+        (silence,) = self.network.encode([np.zeros(RATE, np.float32)])
+        self.network.remember(silence)
+        return silence
 
     @cached_property
     def _preamble(self) -> list[int]:
