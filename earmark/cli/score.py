@@ -33,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--run-pipes", action="store_true", help="run the commands in a wav.scp or a manifest"
     )
+    parser.add_argument(
+        "--any-sound", action="store_true", help="also score what does not sound like speech"
+    )
     whose = parser.add_mutually_exclusive_group()
     whose.add_argument(
         "--speaker",
@@ -62,6 +65,7 @@ def run(args: argparse.Namespace) -> NoReturn:
 
     jobs = args.nj or available_cores()
     model = load_model(args.model, jobs)
+    model.any_sound = args.any_sound
     gc.freeze()
     gc.set_threshold(100_000)
     gc.enable()

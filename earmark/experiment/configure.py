@@ -10,13 +10,14 @@ import yaml
 
 from earmark.config import Config
 from earmark.config.files import Layers
+from earmark.config.migration import FRONT_END_OF_FORMAT_1
 from earmark.errors import UserError
 from earmark.store import provenance
 from earmark.store.atomic import write_json, write_text
 from earmark.store.paths import portable
 from earmark.systems.catalog import members_of, spec_of
 
-FORMAT = 1
+FORMAT = 2
 LOCK_DESCRIPTOR = 9  # run.sh holds it open, so the lock lasts as long as the run does
 _IN_RECIPE = "recipe:"
 _EXP = Path("exp")
@@ -49,7 +50,7 @@ def configure(name: str, recipe: Path, default_corpus: str, *words: str) -> None
     options = dict(sorted((run["options"] | given).items()))
 
     # A bare run must never swap a real study for the default corpus.
-    config = _resolve(recipe, options, run.get("corpus", default_corpus))
+    config = _resolve(recipe, options, run.get("corpus", default_corpus), run["format"])
     _check_systems(config)
     assert config.corpus
     command = {"options": given, "versions": provenance.versions(), "commit": provenance.commit()}
@@ -91,8 +92,10 @@ def _locate_config(path: Path, caller: Path, recipe: Path) -> str:
     raise UserError(f"--config: {path} is neither here nor in {recipe}. Correct the path.")
 
 
-def _resolve(recipe: Path, options: dict[str, str], corpus: str) -> Config:
+def _resolve(recipe: Path, options: dict[str, str], corpus: str, format: int) -> Config:
     layers = Layers()
+    if format == 1:  # such an experiment's systems heard every pause and sound
+        layers.set(("front_end",), dict(FRONT_END_OF_FORMAT_1), "format 1")
     layers.set(("corpus",), corpus, "--corpus")
     layers.add_file(recipe / "conf" / "default.yaml", recipe / "conf")
     if chosen := options.get("config"):

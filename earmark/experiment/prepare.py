@@ -16,6 +16,7 @@ from earmark.corpus.loading import reader_for
 from earmark.corpus.sittings import check_visits, read_groups, read_metadata, stored_group
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.errors import Problems, UserError
+from earmark.features.sounds import describe_doubts
 from earmark.phonetics.prompts import describe_left_out, language_problem, script_problem
 from earmark.ratings.checks import check_ratings, describe_scale
 from earmark.ratings.folds import stratified_folds
@@ -177,6 +178,7 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
     except (UserError, OSError):
         output.discard()
         raise
+    rated.lines.append(describe_doubts(rated.utterances, draft / "doubts.txt"))
     utterances = [
         replace(u, fold=folds[u.speaker], audio=out.absolute() / "wav" / u.audio.name)
         for u in rated.utterances

@@ -76,6 +76,7 @@ class Model:
 
     def __init__(self, folder: Path, jobs: int = 1) -> None:
         self.folder = folder
+        self.any_sound = False  # if set, what does not sound like speech is flagged, and scored
         self.manifest = manifest = read_manifest(folder)
         self.config = config = unpack_settings(manifest, folder)
         self.scales: list[Scale] = [each.scale for each in manifest.scales]
@@ -236,7 +237,9 @@ class Model:
         self, items: list[Item], on_attention: OnAttention | None, threads: int
     ) -> _Scored:
         scored = _Scored()
-        read = partial(read_takes, usual=self.manifest.usual, errors=scored.errors)
+        read = partial(
+            read_takes, usual=self.manifest.usual, errors=scored.errors, any_sound=self.any_sound
+        )
         batches: Iterable[list[Take]]
         if any(self._whole_sittings):
             batches = (list(read(each)) for each in grouped(items, lambda item: item.sitting))

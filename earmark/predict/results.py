@@ -11,6 +11,7 @@ FLAGS = {
     "noisy": "noisier than the training recordings",
     "short": "less than half as much speech as a short training recording",
     "long": "more than twice as much speech as a long training recording; give one item a file",
+    "not-speech": "it does not sound like speech, and was scored only on request",
     "fallback": "its prompt is missing or could not be followed, so a cruder method scored it",
     "other-words": "its prompt is not what was said, so only the sound was scored; check the text",
     "repeated": "the same take as another of the speaker's recordings, and counted once",

@@ -113,6 +113,8 @@ class Usual(Section):
         return traits.speech_odds < min(SPEECH_ODDS, self.lowest_speech_odds - _ODDS_SLACK)
 
     def flags(self, traits: Traits) -> Iterator[str]:
+        if self.is_another_sound(traits):
+            yield "not-speech"
         if traits.clipped > max(_HARMLESS_CLIPPING, 1.5 * self.most_clipped):
             yield "clipped"
         if traits.narrow_band and self.narrow_band_share < _COMMON:

@@ -105,7 +105,9 @@ def guessed_seconds(items: list[Item]) -> float:
     return sum(map(guess, items))
 
 
-def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[Take]:
+def read_takes(
+    items: list[Item], usual: Usual, errors: list[str], any_sound: bool = False
+) -> Iterator[Take]:
     """Each recording is decoded once, as in stage 0. What cannot be scored goes to `errors`."""
     for group in grouped(items, lambda item: item.entry.audio):
         for item, clip in zip(group, cut_clips([each.entry for each in group]), strict=True):
@@ -115,10 +117,10 @@ def read_takes(items: list[Item], usual: Usual, errors: list[str]) -> Iterator[T
                     f"{place}: {audio} holds no speech, only a steady or very brief sound."
                     " Check the microphone, and record it again."
                 )
-            if not isinstance(clip, UserError) and usual.is_another_sound(traits):
+            if not (isinstance(clip, UserError) or any_sound) and usual.is_another_sound(traits):
                 clip = UserError(
-                    f"{place}: {audio} does not sound like speech. Listen to it, and record it"
-                    " again."
+                    f"{place}: {audio} does not sound like speech. Listen to it, and if it is"
+                    " speech, score it with --any-sound."
                 )
             if isinstance(clip, UserError):
                 # A loose file is its own place, and need not be named twice.

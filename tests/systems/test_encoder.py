@@ -175,3 +175,16 @@ def test_ratings_that_only_a_voice_predicts_get_a_heavy_penalty():
     inputs = rng.normal(size=(40, 30))[speakers] + rng.normal(0, 0.3, (400, 30))
     state = ridge(inputs).fit(rng.normal(size=40)[speakers], speakers)
     assert state["penalty"] >= 3
+
+
+@pytest.mark.parametrize("timing", [False, True])
+def test_a_long_pause_moves_only_a_scale_of_timing(config, timing):
+    def paused(seconds, seed):
+        sound = buzz(0.5, seed=seed)
+        return np.r_[sound, np.zeros(round(16000 * seconds), sound.dtype), sound]
+
+    config = config.on(config.scale.model_copy(update={"timing": timing}))
+    training = [(f"name{n}", paused(s, n), PROMPT, s) for n, s in enumerate([1, 2, 3] * 5)]
+    unheard = dataset(config, [(f"new{s}", paused(s, 99), PROMPT, s) for s in (1, 3)])
+    short, long = fitted("encoder", config, training).score(unheard).scores
+    assert long - short > 0.2 if timing else long == pytest.approx(short, abs=0.01)
