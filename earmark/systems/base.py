@@ -100,7 +100,6 @@ class System(ABC):
         for index in np.flatnonzero(evidence < limits.highest):
             if not is_judged(train.utterances[index].text, self.config.language):
                 judged[index] = np.nan
-        self.state.pop(PROMPT_LIMIT, None)
         if (limit := learn_limit(judged, train.targets, self.config, limits)) is not None:
             self.state[PROMPT_LIMIT] = np.array([limit])
         self.doubted_in_training = self._doubted(train, evidence)

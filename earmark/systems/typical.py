@@ -55,8 +55,9 @@ class HmmSystem(System):
             found, sizes = self.predict(rated), np.bincount(sitting)
             means = (np.bincount(sitting, each) / sizes for each in (found.raw, rated.targets))
             self.state["line"] = fit_line(*means)
-            assert found.evidence is not None
-            self.fit_prompt_limit(rated, found.evidence, limits)
+            del self.state[PROMPT_LIMIT]
+            if found.evidence is not None:
+                self.fit_prompt_limit(rated, found.evidence, limits)
 
     def evidence(self, heard: Heard, aligned: Aligned | None) -> float:
         """That the prompt was said. It takes a search, which only a model with a limit needs."""
