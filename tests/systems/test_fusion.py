@@ -36,6 +36,7 @@ def held_out(folder, model, ratings):
         systems=["encoder", "gop", "fusion"],
         folds=3,
         augment={"enabled": False},
+        twins={"check": False},  # buzzes of one pitch are one sound
         encoder={"model": model},
         gop={"model": model},
     )
