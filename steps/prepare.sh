@@ -7,7 +7,8 @@ set -euo pipefail
 
 config_option
 option format auto text "auto, speechocean762, or your own reader as package.module:function or file.py:function"
+option prompts "${EARMARK_PROMPTS:-}" text "first cut whole sittings by this list, into cuts/ beside OUT"
 start "CORPUS OUT" "$@"
 
 # shellcheck disable=SC2154
-step prepare "$format" "${args[@]}"
+step prepare "$format" "${args[@]}" "$prompts"

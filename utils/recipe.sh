@@ -16,6 +16,7 @@ option stage 0 number "the first stage to run"
 option stop_stage $last_stage number "the last stage to run"
 option corpus "" text "$corpus_help"
 option ratings "" list "a sheet of ratings or of metadata to join to the corpus; may be repeated"
+option prompts "" text "a list of prompts, one a line, by which stage 0 cuts whole sittings"
 option dir "$recipe" text "where data/ and exp/ go; it remembers the corpus, config and overrides"
 option config "" text "settings to lay over conf/default.yaml, such as conf/paper.yaml"
 option systems "" text "the systems to train, in quotes"
@@ -90,11 +91,14 @@ if [ -f exp/evidence.json ]; then # what `earmark export` wrote
 fi
 
 overrides=()
-for each in corpus ratings config systems folds epochs seed cache; do
+for each in corpus prompts ratings config systems folds epochs seed cache; do
   [ -z "${!each}" ] || overrides+=("$each=${!each}")
 done
 exec 9>>exp/.lock
-corpus=$(earmark step configure "$name" "$recipe" "$default_corpus" ${overrides[@]+"${overrides[@]}"})
+chosen=$(earmark step configure "$name" "$recipe" "$default_corpus" ${overrides[@]+"${overrides[@]}"})
+{ IFS= read -r corpus && IFS= read -r prompts; } <<<"$chosen"$'\n'
+# For steps/prepare.sh, whichever recipe calls it. A recipe may have a list of its own.
+export EARMARK_PROMPTS=${prompts:-${default_prompts:-}}
 
 # However the run ends, an old report or model must not pass for this run's.
 finish() {

@@ -13,6 +13,7 @@ from earmark.errors import UserError
 # Each is a module here, with `add_arguments` and `run`, that imports nothing heavy until `run`.
 COMMANDS = (
     "score",
+    "cut",
     "evaluate",
     "export",
     "init",

@@ -22,13 +22,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--text", default="", metavar="T", help="the prompt of any recording that has none"
     )
     parser.add_argument(
+        "--prompts",
+        type=Path,
+        metavar="FILE",
+        help="cut whole sittings by this list first; default: the model's own, if it has one",
+    )
+    add_patient_option(parser)
+    parser.add_argument(
         "--format", choices=("table", "tsv", "json"), default="table", help="default: %(default)s"
     )
     parser.add_argument(
         "--plot", type=Path, metavar="DIR", help="draw each recording's attention there"
     )
     parser.add_argument(
-        "--nj", type=_count, metavar="N", help="how many cores to use; default: all of them"
+        "--nj", type=positive_count, metavar="N", help="how many cores to use; default: all of them"
     )
     parser.add_argument(
         "--run-pipes", action="store_true", help="run the commands in a wav.scp or a manifest"
@@ -49,7 +56,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _count(word: str) -> int:
+def add_patient_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--patient",
+        choices=("auto", "first", "second", "only"),
+        default="auto",
+        help="of two voices that say a prompt, the patient's; with only, every voice is theirs",
+    )
+
+
+def positive_count(word: str) -> int:
     if not word.isdecimal() or int(word) < 1:
         raise argparse.ArgumentTypeError(f"{word} is not a count. Use 1 or more.")
     return int(word)
@@ -81,6 +97,9 @@ def run(args: argparse.Namespace) -> NoReturn:
         speaker=args.speaker,
         speaker_per_folder=args.speaker_per_folder,
         run_pipes=args.run_pipes,
+        prompts=args.prompts,
+        patient=args.patient,
+        on_cutting=ProgressLine("cut"),
         on_attention=plotter,
         on_progress=ProgressLine(),
         jobs=jobs,

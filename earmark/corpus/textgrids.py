@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from earmark.corpus.ctm import Token
 from earmark.errors import UserError
+from earmark.store.atomic import replacing
 from earmark.store.text import read_text
 
 # Praat reads only quoted texts, <flags> and free numbers. The long form's other words are comments.
@@ -56,3 +57,14 @@ def read_textgrid(path: Path) -> list[Tier]:
     if not is_whole:
         raise UserError(f"{path}: this TextGrid is cut off or damaged. Copy or save it again.")
     return tiers
+
+
+def write_textgrid(path: Path, seconds: float, tiers: dict[str, list[Token]]) -> None:
+    """In the long form. The tokens of a tier must not overlap."""
+    from praatio.textgrid import IntervalTier, Textgrid
+
+    grid = Textgrid(0, seconds)
+    for name, tokens in tiers.items():
+        grid.addTier(IntervalTier(name, [token[:3] for token in tokens], 0, seconds))
+    with replacing(path) as draft:
+        grid.save(str(draft), "long_textgrid", includeBlankSpaces=True)

@@ -143,6 +143,12 @@ class Card:
             )
         else:
             yield "No training vectors are stored: its parameters are fitted to all speakers."
+        if prompts := self.manifest.prompts:
+            yield (
+                f"It keeps the {count(len(prompts), 'prompt')} that its training speakers shared,"
+                " to cut a whole sitting by. Cutting needs a Whisper, which is downloaded on first"
+                " use."
+            )
         if self.config.lexicon and "lexicon" in self.manifest.config:
             yield "It includes the study's own lexicon."
         if self.manifest.bundled.keys() - {"lexicon"}:

@@ -24,7 +24,7 @@ _EXP = Path("exp")
 
 
 def configure(name: str, recipe: Path, default_corpus: str, *words: str) -> None:
-    """Run in --dir, with the options that were given as name=value. Print the corpus."""
+    """Run in --dir, with the given options as name=value. Print the corpus and prompts."""
     try:
         fcntl.flock(LOCK_DESCRIPTOR, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -34,8 +34,8 @@ def configure(name: str, recipe: Path, default_corpus: str, *words: str) -> None
 
     given = dict(word.split("=", 1) for word in words)
     caller = Path(os.environ.get("EARMARK_CALLER", "."))
-    if "corpus" in given:
-        given["corpus"] = _locate("corpus", given["corpus"], caller)
+    for option in given.keys() & {"corpus", "prompts"}:
+        given[option] = _locate(option, given[option], caller)
     if "ratings" in given:
         files = given["ratings"].split("\n")
         given["ratings"] = "\n".join(_locate("ratings", file, caller) for file in files)
@@ -58,7 +58,7 @@ def configure(name: str, recipe: Path, default_corpus: str, *words: str) -> None
     write_json(_EXP / provenance.RUN, run | {"history": [*run["history"], command]})
     resolved = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
     write_text(_EXP / "config.yaml", f"# Written by each run. Edit your own config.\n{resolved}")
-    print(Path(run["corpus"]).expanduser())
+    print(Path(run["corpus"]).expanduser(), options.get("prompts", ""), sep="\n")
 
 
 def _earlier_run(name: str) -> dict:

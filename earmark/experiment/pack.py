@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark import __version__
+from earmark.align.cutting.script import shared_prompts
 from earmark.config import Config, Scale
 from earmark.corpus.pcm import read_pcm
 from earmark.corpus.twins import mark_of
@@ -82,12 +83,14 @@ def end(config: Config, data: Path, exp: Path) -> None:
     arrays.add(MARKS, {MARKS: np.array([list(mark) for mark in sorted(marks)], np.uint8)})
     arrays.save()
     stored, bundled = pack_settings((choice.system for choice in choices), pinned, folder)
+    said = [(u.speaker, u.text) for u in sorted(training, key=lambda u: (u.speaker, u.offset))]
     manifest = Manifest(
         earmark=__version__,
         simulated=any(u.simulated for u in experiment.corpus),
         scales=tuple(models),
         usual=Usual.of(traits),
         probe=probe,
+        prompts=tuple(shared_prompts(said, config.language)),
         config=stored,
         bundled=bundled,
         checksums={str(path.relative_to(folder)): checksum(path) for path in files_under(folder)},

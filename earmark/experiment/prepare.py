@@ -1,7 +1,9 @@
 """Stage 0: check a whole corpus, decode it once, and deal its speakers into folds."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from earmark.config import Config
@@ -13,9 +15,11 @@ from earmark.corpus.entries import Entry, read_entries
 from earmark.corpus.headers import Headers
 from earmark.corpus.ids import assign_ids
 from earmark.corpus.loading import reader_for
+from earmark.corpus.rows import Listing
 from earmark.corpus.sittings import check_visits, read_groups, read_metadata, stored_group
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.errors import Problems, UserError
+from earmark.experiment.cutting import cut_listing, remove_other_voices
 from earmark.features.sounds import describe_doubts
 from earmark.phonetics.prompts import describe_left_out, language_problem, script_problem
 from earmark.ratings.checks import check_ratings, describe_scale
@@ -57,13 +61,22 @@ class Rated:
 
 
 def read_rated(
-    config: Config, corpus: Path, problems: Problems, format: str = "auto", use_split: bool = True
+    config: Config,
+    corpus: Path,
+    problems: Problems,
+    format: str = "auto",
+    use_split: bool = True,
+    cut: Callable[[Listing], list[str]] | None = None,
 ) -> Rated:
-    """Read a corpus and the config's rating sheets, but no audio. Faults go to `problems`."""
+    """Read a corpus and the config's rating sheets, but no audio. Faults go to `problems`.
+
+    `cut` may change the rows before ratings are joined to them, and gives lines to print.
+    """
     headers = Headers.of(config)
     listing = reader_for(format, headers)(corpus, problems)
     if not listing.rows:
         problems.add(corpus, "lists no utterances. Add one row for each.")
+    about_cuts = cut(listing) if cut else []
     reading = Reading(config, headers, problems)
     reading.read(listing, corpus.name)
     for row in [] if use_split else listing.rows:
@@ -97,13 +110,14 @@ def read_rated(
         place = listed(map(str, config.ratings)) or corpus
         check_ratings(ratings, utterances, config, place, problems)
 
-    lines = [line for each in config.scales for line in describe_scale(ratings, each, utterances)]
+    lines = about_cuts
+    lines += [line for each in config.scales for line in describe_scale(ratings, each, utterances)]
     lines += [_describe_controls(utterances, groups), *_describe_columns(utterances, headers)]
     lines += filter(None, [*reading.lines, describe_left_out(u.text for u in utterances)])
     audio = sorted({entry.audio for entry in entries if isinstance(entry.audio, Path)})
     files = [config.ppd_costs, *listing.files, *config.ratings, *filter(os.path.isfile, audio)]
     settings = (*_SETTINGS, *(("scale",) if config.scales[1:] else _OF_ONE_SCALE))
-    settings += ("language",) * reading.from_answers
+    settings += ("language",) * (reading.from_answers or bool(cut))
     return Rated(entries, utterances, ratings, lines, list(filter(None, files)), settings)
 
 
@@ -148,11 +162,20 @@ def _describe_columns(utterances: list[Utterance], headers: Headers) -> list[str
     return lines
 
 
-def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
+def prepare(config: Config, format: str, corpus: Path, out: Path, prompts: str = "") -> None:
+    """With a file of `prompts`, whole sittings are first cut, into `cuts` beside `out`."""
     if corpus.resolve().is_relative_to(out.resolve()):
         raise UserError(f"{corpus} is where stage 0 writes. Choose another --dir.")
     problems = Problems()
-    rated = read_rated(config, corpus, problems, format)
+    folder = out.with_name("cuts")
+    cut = partial(
+        cut_listing,
+        prompts=Path(prompts).expanduser(),
+        out=folder,
+        config=config,
+        problems=problems,
+    )
+    rated = read_rated(config, corpus, problems, format, cut=cut if prompts else None)
     targets = [rated.ratings.targets(scale.name, rated.utterances) for scale in config.scales]
     for scale, own in zip(config.scales, targets, strict=True):
         if len(set(own.values())) == 1:
@@ -178,6 +201,7 @@ def prepare(config: Config, format: str, corpus: Path, out: Path) -> None:
     except (UserError, OSError):
         output.discard()
         raise
+    rated.lines.append(remove_other_voices(rated.utterances, draft / "other_voices.txt", config))
     rated.lines.append(describe_doubts(rated.utterances, draft / "doubts.txt"))
     utterances = [
         replace(u, fold=folds[u.speaker], audio=out.absolute() / "wav" / u.audio.name)

@@ -19,6 +19,7 @@ class Item:
     speaker: str
     visit: str
     text: str
+    is_cut: bool = False  # from a sitting, whose voices have been told apart
 
     @property
     def sitting(self) -> tuple[str, str]:

@@ -111,6 +111,9 @@ class Manifest(Section):
     scales: Annotated[tuple[ScaleModel, ...], Field(min_length=1)]
     usual: Usual
     probe: Probe | None
+    prompts: tuple[
+        str, ...
+    ] = ()  # the list that the training speakers followed, if they shared one
     config: dict[str, Any]
     bundled: dict[str, Inside]  # settings that named the user's files: where the copies are
     checksums: dict[Inside, str]

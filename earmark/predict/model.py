@@ -8,9 +8,12 @@ from functools import cached_property, partial
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from earmark.align.cutting.cutter import is_whisper, open_whisper
+from earmark.align.cutting.script import Script, read_script
 from earmark.config import Scale
 from earmark.corpus.loading import Input
 from earmark.corpus.twins import MarkSet
@@ -38,11 +41,16 @@ from earmark.predict.takes import (
     guessed_seconds,
     read_takes,
 )
+from earmark.predict.voices import Voices
 from earmark.predict.workers import spread, torch_threads
 from earmark.systems.base import from_array
 from earmark.systems.catalog import CATALOG, hears_whole_sittings, spec_of
 from earmark.systems.dataset import Dataset
 from earmark.systems.scorer import Scorer
+
+if TYPE_CHECKING:
+    from earmark.features.pretrained.extractors import EncoderSummaries
+    from earmark.features.pretrained.whisper import Whisper
 
 _LONGEST_ATTENDED_S = 30  # a map grows with the square of the length
 _FEW_ITEMS = 10  # are scored sooner than the fast kernels can be loaded
@@ -110,18 +118,36 @@ class Model:
         on_progress: Callable[[int, int], object] | None = None,
         jobs: int = 1,
         run_pipes: bool = False,
+        prompts: str | PathLike[str] | None = None,
+        patient: str = "auto",
+        on_cutting: Callable[[float, int], object] | None = None,
     ) -> Scores:
         """Score files, folders, sheets, (array, rate) pairs or cuts. `errors` lists what fails.
 
         A recording is a speaker of its own, unless a sheet, `speaker` or `speaker_per_folder`
         says whose it is. `text` is the prompt of any recording that has none. `on_progress` is
         told how many recordings are done, and of how many. More `jobs` are forked processes.
+
+        Whole sittings are first cut by the file `prompts`, or else by the model's own list.
+        `on_cutting` follows that work. `patient` says which of two voices is the patient's.
         """
         listed = Inputs(text, speaker, speaker_per_folder, run_pipes=run_pipes)
         listed.read(inputs)
-        scores = self.score_items(listed.items, on_attention, on_progress, jobs)
-        errors = listed.problems.messages + scores.errors
-        return replace(scores, errors=errors, notes=scores.notes + listed.notes)
+        items, errors, notes = listed.items, listed.problems.messages, listed.notes
+        language = self.config.language
+        script = (
+            read_script(Path(prompts), language)
+            if prompts
+            else Script(self.manifest.prompts, language)
+        )
+        if script.parts:
+            voices = self._voices(patient)
+            items, refused, said = voices.cut_sittings(
+                items, script, bool(prompts), jobs, on_cutting
+            )
+            errors, notes = errors + refused, notes + said
+        scores = self.score_items(items, on_attention, on_progress, jobs, patient)
+        return replace(scores, errors=errors + scores.errors, notes=scores.notes + notes)
 
     def score_items(
         self,
@@ -129,8 +155,9 @@ class Model:
         on_attention: OnAttention | None = None,
         on_progress: Callable[[int, int], object] | None = None,
         jobs: int = 1,
+        patient: str = "auto",
     ) -> Scores:
-        """`score`, for items that are listed already. Their ids must differ."""
+        """`score`, for takes that are listed already. Their ids must differ."""
         if on_attention and not any(spec_of(part.name).attention for part in self._parts):
             able = " ".join(name for name, spec in CATALOG.items() if spec.attention)
             raise UserError(
@@ -140,7 +167,7 @@ class Model:
         whole = _Scored(notes=list(self.manifest.cautions()))
         prompted = self._with_usable_prompts(items, whole)
         with without_kernels() if len(items) <= _FEW_ITEMS else nullcontext():
-            for done in self._score_all(prompted, whole, on_attention, jobs):
+            for done in self._score_all(prompted, whole, on_attention, jobs, patient):
                 if on_progress:
                     on_progress(done, len(prompted))
 
@@ -170,6 +197,27 @@ class Model:
         if f"{MARKS}.safetensors" not in self.manifest.checksums:
             return None
         return MarkSet(mark.tobytes() for mark in self._arrays.read(MARKS)[MARKS])
+
+    def _voices(self, patient: str) -> Voices:
+        return Voices(self.config.language, lambda: self._whisper, self._has_whisper, patient)
+
+    @cached_property
+    def _has_whisper(self) -> bool:
+        """Whether it scores with a Whisper that reads its language, which cutting can share."""
+        uses = any("encoder" in spec_of(p.name).features(self.config) for p in self._parts)
+        return (
+            uses
+            and self.config.encoder.prompt
+            and is_whisper(self.config.encoder.model, self.config)
+        )
+
+    @cached_property
+    def _whisper(self) -> "Whisper":
+        if self._has_whisper:
+            return cast(
+                "Whisper", cast("EncoderSummaries", self._source.extractor("encoder")).listener
+            )
+        return open_whisper(self.config)
 
     def _with_usable_prompts(self, items: list[Item], scored: _Scored) -> list[Item]:
         specs, language = {p.name: spec_of(p.name) for p in self._parts}, self.config.language
@@ -201,12 +249,19 @@ class Model:
         return set().union(*kept, read_lexicon(self.config.lexicon) if self.config.lexicon else ())
 
     def _score_all(
-        self, items: list[Item], whole: _Scored, on_attention: OnAttention | None, jobs: int
+        self,
+        items: list[Item],
+        whole: _Scored,
+        on_attention: OnAttention | None,
+        jobs: int,
+        patient: str,
     ) -> Iterator[int]:
         """Fill `whole`, and yield the number of items done from time to time."""
         shares, done = self._shares(items), 0
         threads = jobs if self._takes_threads and len(shares) == 1 else 1  # one long recording
-        work = partial(self._score_share, on_attention=on_attention, threads=threads)
+        work = partial(
+            self._score_share, on_attention=on_attention, threads=threads, patient=patient
+        )
         sitting_of = {item.id: item.sitting for item in items}
         sizes, seen = Counter(sitting_of.values()), Counter[Sitting]()
         repeats: dict[Sitting, Repeats] = defaultdict(Repeats)
@@ -234,12 +289,15 @@ class Model:
         return [list(chain.from_iterable(share)) for share in shares]
 
     def _score_share(
-        self, items: list[Item], on_attention: OnAttention | None, threads: int
+        self, items: list[Item], on_attention: OnAttention | None, threads: int, patient: str
     ) -> _Scored:
         scored = _Scored()
-        read = partial(
-            read_takes, usual=self.manifest.usual, errors=scored.errors, any_sound=self.any_sound
-        )
+        usual, voices = self.manifest.usual, self._voices(patient)
+
+        def read(own: list[Item]) -> Iterator[Take]:
+            takes = read_takes(own, usual, scored.errors, any_sound=self.any_sound)
+            return voices.alone(takes, usual, scored.errors, scored.notes)
+
         batches: Iterable[list[Take]]
         if any(self._whole_sittings):
             batches = (list(read(each)) for each in grouped(items, lambda item: item.sitting))

@@ -1,4 +1,4 @@
-"""Scoring on several cores, and showing how far it has come."""
+"""Scoring or cutting on several cores, and showing how far it has come."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -34,7 +34,7 @@ def spread(function: Callable[[Work], Done], works: Sequence[Work], jobs: int) -
         yield from pool.map(_do, range(len(works)))
     except BrokenProcessPool:
         raise UserError(
-            "A scoring process was killed, perhaps for lack of memory. Use fewer, with --nj."
+            "A process was killed, perhaps for lack of memory. Use fewer, with --nj."
         ) from None
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
@@ -79,20 +79,22 @@ def torch_threads(count: int) -> Iterator[None]:
 class ProgressLine:
     """On stderr, once the work has proved long: one line on a terminal, and a few in a file."""
 
-    def __init__(self) -> None:
+    def __init__(self, verb: str = "scored") -> None:
+        self._verb = verb
         self._on_terminal = sys.stderr.isatty()
         silence, self._interval = _ON_TERMINAL if self._on_terminal else _IN_FILE
         self._started = monotonic()
         self._due = self._started + silence
         self._is_open = False
 
-    def __call__(self, done: int, total: int) -> None:
+    def __call__(self, done: float, total: int) -> None:
         now = monotonic()
         if done == total and self._is_open:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
-        elif done < total and now >= self._due:
+        elif 0 < done < total and now >= self._due:
             self._due, self._is_open = now + self._interval, self._on_terminal
             minutes, seconds = divmod(round((now - self._started) * (total / done - 1)), 60)
-            line = f"{done:,} of {total:,} recordings scored, about {minutes}:{seconds:02d} left"
+            left = f"{minutes}:{seconds:02d}"
+            line = f"{int(done):,} of {total:,} recordings {self._verb}, about {left} left"
             text = f"\r{line}\033[K" if self._on_terminal else f"{line}\n"
             print(text, end="", file=sys.stderr, flush=True)
