@@ -87,6 +87,11 @@ def _find(
         if cuts.takes and (take := cuts.takes[-1]):
             middles = [(each.start + each.end) / 2 / FRAMES for each in phrases]
             first, end = map(int, np.searchsorted(middles, [take.start, take.end]))
+            own = pooled(voices[first:end])
+            while (
+                0 < end < len(phrases) and _runs_on(phrases, end) and voices[end].odds_same(own) > 0
+            ):
+                end += 1  # a last word that was not understood
             within = _splits(sound, phrases[first:end], voices[first:end])
             if within and within[0].is_sure and _both_speak(sound, phrases[first:end], within[0]):
                 return OtherVoice(None)
@@ -94,7 +99,9 @@ def _find(
                 (s.odds for s in splits if _parts_off(s, first, end, len(phrases))), np.inf
             )
             if cuts.others or around < (_REPEATED if cuts.repeats else _SUSPECT):
-                return OtherVoice((take.start, take.end))
+                return OtherVoice(
+                    (take.start, max(take.end, times(first, end)[1] if end > first else 0))
+                )
             return None
         if any(each.text for each in cuts.others):
             return OtherVoice(None)
@@ -107,6 +114,10 @@ def _find(
     return OtherVoice(
         times(splits[0].end, len(phrases)) if is_held and not splits[0].first else None
     )
+
+
+def _runs_on(phrases: list[Stretch], number: int) -> bool:
+    return phrases[number].start - phrases[number - 1].end < 2 * _BREAK
 
 
 def _both_speak(sound: Sound, phrases: list[Stretch], split: _Split) -> bool:

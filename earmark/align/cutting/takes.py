@@ -357,7 +357,9 @@ class _Choice:
             if own > max(0.3, max(alike.values()) - 0.4) and lead > -_UNLIKE_PATIENT:
                 doubt = "it may be another vowel" * (own < max(0.5, max(alike.values()) - 0.25))
                 doubt = doubt or "it may be the clinician's" * (lead < 0)
-                found.append(_Attempt(stretch, part, 1.0, lead, doubt))
+                is_sure = stretch in self.search.held
+                doubt = doubt or "it is brief or unsteady" * (not is_sure and stretch.seconds < 1.5)
+                found.append(_Attempt(stretch, part, 1.0 if is_sure else 0.8, lead, doubt))
         # Prompts for one vowel, such as a soft and a loud one, take its last takes in their order.
         for vowel in {self.parts[n].vowel for n in wanted}:
             own_parts = {
