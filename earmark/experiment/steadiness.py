@@ -15,7 +15,7 @@ from earmark.experiment.calibration import fold_scorer
 from earmark.experiment.finished import Experiment
 from earmark.jobs.seeds import derive_seed
 from earmark.predict.manifest import Probe, Steadiness
-from earmark.predict.probe import probe_scores
+from earmark.predict.probe import in_float32, probe_scores
 from earmark.predict.takes import BatchSource, batched
 from earmark.simulate import hypernasality, intelligibility
 from earmark.simulate.script import schedule
@@ -91,7 +91,10 @@ def make_probe(config: Config, scorers: Mapping[str, Scorer]) -> tuple[Probe, np
         move = sum(abs(moved[s.name] - scores[s.name]) / (s.high - s.low) for s in config.scales)
         tried.append(((move > 0, inside, move), text, scores, pcm))
     _, text, scores, pcm = max(tried, key=lambda each: each[0])
-    return Probe(text=text, scores=scores, versions=versions()), pcm
+    kinds = (k for s in scorers.values() for p in s.parts for k in spec_of(p.name).features(config))
+    rounded = any(source.extractor(kind).arithmetic().startswith("int8") for kind in kinds)
+    exact = probe_scores(scorers, in_float32(config), pcm, text) if rounded else {}
+    return Probe(text=text, scores=scores, float32_scores=exact, versions=versions()), pcm
 
 
 def _synthetic_speech(language: str) -> Iterator[tuple[np.ndarray, str]]:

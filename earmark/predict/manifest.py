@@ -102,6 +102,7 @@ class Probe(Section):
 
     text: str
     scores: dict[str, float]  # by the scale's name
+    float32_scores: dict[str, float] = Field(default={})  # if those were computed in 8 bits
     versions: dict[str, str]  # of the software that scored it
 
 

@@ -106,7 +106,8 @@ class Model:
         if manifest.probe:
             pcm, text = self._arrays.read(PROBE)["pcm"], manifest.probe.text
             with torch_threads(jobs if self._takes_threads else 1):
-                check_probe(manifest, probe_scores(self._scorers, self._source, pcm, text), folder)
+                score = partial(probe_scores, self._scorers, pcm=pcm, text=text)
+                check_probe(manifest, config, score, self._source, folder)
 
     def score(
         self,

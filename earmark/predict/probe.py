@@ -1,11 +1,12 @@
 """The probe: synthetic speech in a packed model, whose scores show that it hears as it did."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from earmark.config import Config
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.models.backend import without_kernels
@@ -33,19 +34,41 @@ def probe_scores(
     return scores
 
 
-def check_probe(manifest: Manifest, now: Mapping[str, float], folder: Path) -> None:
-    assert manifest.probe
+def in_float32(config: Config) -> BatchSource:
+    """Each kind of processor rounds 8-bit products in its own way, and float32 is alike on all."""
+    encoder = config.encoder.model_copy(update={"precision": "float32"})
+    return BatchSource(config.model_copy(update={"encoder": encoder}))
+
+
+def check_probe(
+    manifest: Manifest,
+    config: Config,
+    score: Callable[[BatchSource], Mapping[str, float]],
+    source: BatchSource,
+    folder: Path,
+) -> None:
+    """If the quick check fails, a slow one tells a changed model from another processor."""
+    probe = manifest.probe
+    assert probe
+    change = _change(manifest, probe.scores, score(source))
+    if change and probe.float32_scores:
+        change = _change(manifest, probe.float32_scores, score(in_float32(config)))
+    if change:
+        raise UserError(
+            f"{folder} would not score as it did when it was packed: its probe signal {change}."
+            f" {_cause(probe.versions)} pack it again here, from --stage 3."
+        )
+
+
+def _change(manifest: Manifest, before: Mapping[str, float], now: Mapping[str, float]) -> str:
     for each in manifest.scales:
         name, span = each.scale.name, each.scale.high - each.scale.low
-        then = manifest.probe.scores.get(name, np.nan)
+        then = before.get(name, np.nan)
         if not each.calibrated:  # its units may be far smaller than the scale's
             span = min(span, max(abs(then), 1))
         if not abs(now[name] - then) <= TOLERANCE * span:
-            raise UserError(
-                f"{folder} would not score as it did when it was packed: its probe signal gets"
-                f" {now[name]:.3f} for {name}, and got {then:.3f}."
-                f" {_cause(manifest.probe.versions)} pack it again here, from --stage 3."
-            )
+            return f"gets {now[name]:.3f} for {name}, and got {then:.3f}"
+    return ""
 
 
 def _cause(then: Mapping[str, str]) -> str:
