@@ -43,6 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--any-sound", action="store_true", help="also score what does not sound like speech"
     )
+    parser.add_argument(
+        "--trust-prompts", action="store_true", help="do not check that each prompt was said"
+    )
     whose = parser.add_mutually_exclusive_group()
     whose.add_argument(
         "--speaker",
@@ -80,7 +83,7 @@ def run(args: argparse.Namespace) -> NoReturn:
     from earmark.predict.workers import ProgressLine
 
     jobs = args.nj or available_cores()
-    model = load_model(args.model, jobs)
+    model = load_model(args.model, jobs, args.trust_prompts)
     model.any_sound = args.any_sound
     gc.freeze()
     gc.set_threshold(100_000)

@@ -13,6 +13,7 @@ from earmark.evaluate.evidence import NOISY, SEED, TRAINING, UNCALIBRATED, Evide
 from earmark.evaluate.predictions import PREDICTIONS, Prediction, write_lines
 from earmark.evaluate.results import RESULTS, YARDSTICKS, Run, Schedule, Setup, write_results
 from earmark.experiment.finished import Experiment
+from earmark.experiment.wrong_prompts import list_other_words
 from earmark.features.pretrained.names import is_pinned
 from earmark.report.description import describe, in_brief
 from earmark.report.document import as_latex, as_markdown, markdown_of
@@ -37,6 +38,7 @@ def score(config: Config, data: Path, exp: Path) -> None:
     draft = output.begin(output.stamp(5, settings, experiment.freshness, inputs))
     evaluation = write_evaluation(draft, evidence)
     _write_probes(experiment, evidence, evaluation)
+    list_other_words(experiment, draft)
     output.commit()
     print(markdown_of(in_brief(evaluation.results)), end="\n\n")
     print(f"{exp}/RESULTS.md has these in full; {exp}/<system>/predictions.tsv has every score.")

@@ -82,7 +82,7 @@ class _Scored:
 class Model:
     """`scales` is in the order of the config. `systems` and `intervals` are by a scale's name."""
 
-    def __init__(self, folder: Path, jobs: int = 1) -> None:
+    def __init__(self, folder: Path, jobs: int = 1, trust_prompts: bool = False) -> None:
         self.folder = folder
         self.any_sound = False  # if set, what does not sound like speech is flagged, and scored
         self.manifest = manifest = read_manifest(folder)
@@ -94,7 +94,9 @@ class Model:
 
         self._arrays, self._source = Arrays(folder), BatchSource(config)
         self._scorers = {
-            m.scale.name: Scorer(m.system, config.on(m.scale), partial(self._arrays.state, m))
+            m.scale.name: Scorer(
+                m.system, config.on(m.scale), partial(self._arrays.state, m), trust_prompts
+            )
             for m in manifest.scales
         }
         self._parts = [part for scorer in self._scorers.values() for part in scorer.parts]
@@ -325,18 +327,27 @@ class Model:
     def _score_each(self, batch: list[Take], scored: _Scored) -> Iterator[Take]:
         """Yield the takes that have a score on every scale."""
         utterances, results = [take.utterance for take in batch], defaultdict(list)
+        withheld: set[str] = set()
         for model in self.manifest.scales:
             name = model.scale.name
             found = self._scorers[name].score_alone(utterances, self._source)
+            withheld |= found.withheld
             words = found.words or [[]] * len(batch)
             for take, score, each in zip(batch, found.scores.tolist(), words, strict=True):
                 id, bounds = take.item.id, model.bounds(score, model.intervals.recording)
                 flags = take.flags + ("fallback",) * (id in found.fallbacks)
+                flags += ("other-words",) * (id in found.other_words)
                 results[id].append(
                     RecordingScore(id, score, *bounds, *take.item.sitting, flags, name, tuple(each))
                 )
         for take in batch:
-            if np.isfinite([each.score for each in results[take.item.id]]).all():
+            if take.item.id in withheld:
+                scored.errors.append(
+                    f"{take.item.entry.row.place}: its prompt does not seem to be what was said"
+                    " (other-words), and this model cannot score without it. Correct the text"
+                    " or, if it is right, give --trust-prompts."
+                )
+            elif np.isfinite([each.score for each in results[take.item.id]]).all():
                 scored.recordings[take.item.id] = results[take.item.id]
                 scored.pcm[take.item.id] = take.pcm
                 yield take
@@ -377,6 +388,6 @@ class Model:
         return Attention(result, take.pcm, *system.attention(data, take.utterance))
 
 
-def load_model(folder: str | PathLike[str], jobs: int = 1) -> Model:
+def load_model(folder: str | PathLike[str], jobs: int = 1, trust_prompts: bool = False) -> Model:
     """The model that stage 7 packed, such as exp/model. Raises UserError if it is not whole."""
-    return Model(Path(folder), jobs)
+    return Model(Path(folder), jobs, trust_prompts)
