@@ -333,12 +333,12 @@ def cut(
             if row.cells.get("speaker") == "":
                 problems.add(row.place_of("speaker"), "speaker is empty. Name one on every row.")
         once = {id(row): replace(row, cells=row.cells | {"utt": ""}) for row in listing.rows}
-        rows = {id(once[id(row)]): row for row in listing.rows}  # a long sheet repeats its ids
+        whole = {id(once[id(row)]): row for row in listing.rows}  # a long sheet repeats its ids
         found = read_entries(list(once.values()), problems, need_speakers=False)
         entries += [
-            replace(e, row=rows[id(e.row)])
+            replace(e, row=whole[id(e.row)])
             for e in found
-            if rows[id(e.row)].cells.get("speaker") != ""
+            if whole[id(e.row)].cells.get("speaker") != ""
         ]
     if not entries:
         problems.raise_if_any()

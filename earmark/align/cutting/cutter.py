@@ -24,6 +24,7 @@ from earmark.features.pretrained.names import fetch, read_json
 
 if TYPE_CHECKING:
     from earmark.align.cutting.listening import Listener
+    from earmark.align.cutting.search import Matches
     from earmark.features.pretrained.whisper import Whisper
 
 Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # `map`, on several cores
@@ -150,7 +151,7 @@ class Cutter:
             _ = self.listener  # before any fork, so that the workers share it
         results = iter(spread(self._listen, works))
         for number, (search, own) in enumerate(zip(batch, windows, strict=True), done):
-            matches = {}
+            matches: Matches = {}
             for index in range(len(own)):
                 for span, found in next(results).items():
                     matches[span] = matches.get(span, {}) | found

@@ -47,7 +47,7 @@ class Listener:
     def __init__(self, whisper: Whisper, parts: Sequence[Part]) -> None:
         self.network, self._speller = whisper.network, whisper.speller
         self._preamble = self._speller.preamble()
-        self._stop = self._speller.tokeniser.token_to_id(".")
+        self._stop: int = self._speller.tokeniser.token_to_id(".") or self._speller.end
         self._is_word = torch.from_numpy(self._speller.has_letters | self._speller.has_figures)
         self.spellings = {n: self._spell(part) for n, part in enumerate(parts) if part.words}
         every = sorted({tokens for each in self.spellings.values() for tokens in each})

@@ -160,7 +160,9 @@ def _votes(
     repeats = sum(signs[b] for _, b in crossed)
     if patient != "auto" and repeats:
         return 10 * repeats * (1 if patient == "second" else -1)
-    said = {(signs[n], turn.item) for n, turn in enumerate(turns) if turn.item is not None}
+    said: set[tuple[int, int | None]] = {
+        (signs[n], turn.item) for n, turn in enumerate(turns) if turn.item is not None
+    }
     said |= {(signs[b], turns[a].item) for a, b in crossed}
     talk = np.clip(sum(signs[n] for n in chat), -len(said) / 2, len(said) / 2)
     return float(2 * repeats + sum(sign for sign, _ in said) - talk / 2)

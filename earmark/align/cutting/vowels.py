@@ -36,7 +36,7 @@ def held(sound: Sound, runs: list[Stretch], limits: tuple[float, float]) -> list
         most = limits[0] * (1.4 if limits == PERHAPS and sound.is_even(stretch) else 1)
         return bool(np.median(strays) < most and np.percentile(strays, 80) < 2 * most)
 
-    found, starts = [], np.array([run.start for run in runs])
+    found, starts = list[Stretch](), np.array([run.start for run in runs])
     for phrase in joined(runs, _BREAK):
         own = runs[slice(*np.searchsorted(starts, phrase))]
         found += [phrase] if is_held(phrase) else filter(is_held, own[: len(own) * (len(own) > 1)])
