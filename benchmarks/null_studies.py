@@ -43,7 +43,7 @@ def study(number: int, speakers: int, folds: int, confound: float = 0) -> Eviden
     fold_of = stratified_folds(targets, targets, folds, number)
     speech = [
         Utterance(
-            *[name] * 4,
+            *(name, name, name, name),
             num_samples=round(RATE * random.lognormal(0.7, 0.3)),
             text=" ".join(
                 [p for p in _PROMPTS[:8] if random.random() > 0.02]

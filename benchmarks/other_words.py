@@ -53,12 +53,13 @@ def measure(name: str, config: Config, data: Dataset, worst: set[str], folds: in
     rows, limits = [], []
     for fold in range(folds):
         tested = {u.speaker for g in groups[fold::folds] for u in g}
-        right = data.where(lambda u, tested=tested: u.speaker in tested)
+        right = data.where(lambda u: u.speaker in tested)  # noqa: B023
         wrong = replace(
             right, utterances=[replace(u, text=shifted[u.id]) for u in right.utterances]
         )
         system = make_system(name, config)
-        system.fit(data.where(lambda u, tested=tested: u.speaker not in tested), Fitting(0, Path()))
+        others = data.where(lambda u: u.speaker not in tested)  # noqa: B023
+        system.fit(others, Fitting(0, Path()))
         checked = [system.score(each) for each in (right, wrong)]
         limits.append(system.state.pop(PROMPT_LIMIT, np.array([np.nan])).item())
         trusting = [system.score(each) for each in (right, wrong)]

@@ -37,9 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--nj", type=positive_count, metavar="N", help="how many cores to use; default: all of them"
     )
-    parser.add_argument(
-        "--run-pipes", action="store_true", help="run the commands in a wav.scp or a manifest"
-    )
+    parser.add_argument("--run-pipes", action="store_true", help="run the commands in a wav.scp")
     parser.add_argument(
         "--any-sound", action="store_true", help="also score what does not sound like speech"
     )

@@ -211,19 +211,19 @@ def _from_table(name: str, lines: Table, rated: Rated, config: Config) -> _Said:
     by_id = {u.id: u for u in rated.utterances}
     counterpart = _counterpart(sorted({line.scale for line in lines}), config)
 
-    said, strays, seen = _Said(Setup()), [], set()
+    said, strays, seen = _Said(Setup()), [], set[tuple[str, str]]()
     for line in lines:
         ids = named.get(line.utt) or named.get(Path(line.utt).name, set())
         ids = {id for id in ids if line.speaker in ("", by_id[id].speaker_name)} or ids
         if len(ids) != 1:
             strays.append(line.utt)
         elif line.prediction is not None and (scale := counterpart(line.scale)):
-            if (key := (min(ids), scale.name)) in seen:
+            if (min(ids), scale.name) in seen:
                 raise UserError(f"{name} has two predictions for {line.utt}. Keep one.")
-            seen.add(key)
+            seen.add((min(ids), scale.name))
             fold = line.fold or NEVER_TESTED
             said.predictions.append(
-                Prediction(key[0], "utterance", scale.name, name, fold, line.prediction, False)
+                Prediction(min(ids), "utterance", scale.name, name, fold, line.prediction, False)
             )
     if strays:
         strays = list(dict.fromkeys(strays))

@@ -79,7 +79,7 @@ class _Shard:
         copies = self.plan.copies(id) if self.spec.has_copies(self.config) else []
         warped = [] if self.spec.pretrained else [copy for copy in copies if copy.warp != 1]
         heard = digest_of(
-            self.method, hashlib.sha256(pcm).hexdigest(), self.spec.reads_text and text
+            self.method, hashlib.sha256(pcm.tobytes()).hexdigest(), self.spec.reads_text and text
         )
 
         def find(copy: Copy) -> _Version:

@@ -1,7 +1,7 @@
 """Ratings that read well but cannot be meant: an odd rater, a missing code, a scale upside down."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from math import atanh, sqrt
 from statistics import StatisticsError, correlation, fmean, median, pstdev
 
@@ -177,7 +177,7 @@ def _wrong_direction(
     ]
 
 
-def _correlation(a: list[float], b: list[float]) -> float | None:
+def _correlation(a: Sequence[float], b: Sequence[float]) -> float | None:
     try:
         return correlation(a, b)
     except StatisticsError:
@@ -206,7 +206,7 @@ def describe_scale(ratings: Ratings, scale: Scale, speech: list[Utterance]) -> l
         line += f"; {repeats:,} ratings are repeated passes, which are averaged for each rater"
     lines = [f"{line}."]
 
-    by_rater, heard = ratings.by_rater(scale.name, speech), defaultdict(set)
+    by_rater, heard = ratings.by_rater(scale.name, speech), defaultdict[str, set[str]](set)
     for utterance in speech:
         heard[utterance.speaker].update(by_rater.get(utterance.id, ()))
     if len(raters) > 1 and by_rater:

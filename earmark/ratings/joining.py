@@ -49,7 +49,8 @@ class Index:
         self, sheet: Sheet, rated: Collection[str], problems: Problems
     ) -> tuple[list[Match], list[str]]:
         """The matches, and lines that name what has none. `rated` are the columns of ratings."""
-        matches, strays, nameless = [], {}, []
+        matches, nameless = [], []
+        strays: dict[str, str] = {}
         last = max((n for n, row in enumerate(sheet.rows) if _name(row)), default=-1)
         for number, row in enumerate(sheet.rows):
             broken_cells(row, (*KEYS, "visit"), problems)
