@@ -22,7 +22,7 @@ from earmark.align.cutting.single import find_other_voice
 from earmark.align.cutting.takes import Cuts
 from earmark.config import Config
 from earmark.corpus.utterance import RATE
-from earmark.features.kinds import make_extractor
+from earmark.features.pretrained.extractors import EncoderSummaries
 from earmark.jobs.cores import available_cores
 from earmark.predict.workers import spread
 from earmark.systems.encoder import SHARES, _views
@@ -80,7 +80,8 @@ class Benchmark:
         cuts, seconds = zip(*self.spread(timed, files), strict=True)
         found = {
             speaker.name: [
-                agreement(own.get(s.text), (s.start, s.end)) >= FOUND for s in speaker.sentences
+                agreement(own.get(s.text), (s.start, s.end or 0)) >= FOUND
+                for s in speaker.sentences
             ]
             for speaker, own in zip(self.pvqd, map(by_text, cuts), strict=True)
         }
@@ -98,7 +99,7 @@ class Benchmark:
 
     def _scores(self, files: list[np.ndarray], cuts: tuple[Cuts, ...]) -> None:
         """By the `encoder` system's features and regression, fitted on the tuning speakers."""
-        extractor, training = make_extractor("encoder", Config()), third(self.all_pvqd, "tuning")
+        extractor, training = EncoderSummaries(Config()), third(self.all_pvqd, "tuning")
         extractor.listener = self.whisper
 
         def views(speech: list[tuple[np.ndarray, str]]) -> list[list[np.ndarray]]:
@@ -135,9 +136,9 @@ class Benchmark:
     def clinician(self) -> None:
         """Sittings built from two speakers. The worst-rated tenth is always among the patients."""
         for name, speakers in (("PVQD", self.pvqd), ("speechocean762", self.so762)):
-            ranked = sorted(self.rng.permutation(speakers), key=lambda each: -each.severity)
+            ranked = sorted(self._shuffled(speakers), key=lambda each: -each.severity)
             tenth = round(len(ranked) / 10)
-            patients = [*ranked[:tenth], *self.rng.permutation(ranked[tenth:])][: self.pairs]
+            patients = [*ranked[:tenth], *self._shuffled(ranked[tenth:])][: self.pairs]
             built = [
                 sittings.after_another(p, sittings.partner(p, speakers, self.rng), self.rng)
                 for p in patients
@@ -175,8 +176,12 @@ class Benchmark:
             for own in [s for s in speaker.sentences if s.text in theirs][:2]:
                 built = sittings.build([(False, theirs[own.text]), (True, own)], [], self.rng)
                 other = find_other_voice(built.pcm, own.text, "en")
-                right.append(agreement(other and other.patient, built.takes[own.text]) >= FOUND)
+                patient = other.patient if other else None
+                right.append(agreement(patient, built.takes[own.text]) >= FOUND)
         print("PVQD, with another speaker first: the patient's take was cut out in", share(right))
+
+    def _shuffled(self, speakers: list[sittings.Speaker]) -> list[sittings.Speaker]:
+        return [speakers[index] for index in self.rng.permutation(len(speakers))]
 
 
 if __name__ == "__main__":

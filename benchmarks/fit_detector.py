@@ -147,7 +147,7 @@ def scene(pools: Pools, hiss: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
     end = FRAMES if random.random() < 0.75 else random.integers(70, FRAMES)
     while at < end - 25:
         is_speech = random.random() < speech_share
-        most = min(end - at, int(random.integers(40, 400)))
+        most = min(int(end - at), int(random.integers(40, 400)))
         powers = draw(pools, SPEECH if is_speech else SOUNDS, most)
         span, gain = slice(at, at + len(powers)), 10 ** uniform(-1, 0)
         bands[span] = gain * powers[:, 1:] * colour(3)

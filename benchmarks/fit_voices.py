@@ -30,8 +30,8 @@ def measured(speaker: Speaker, speed: float) -> tuple[np.ndarray, np.ndarray]:
         runs = [r for r in sound.runs if not any(v.start <= r.start < v.end for v in held)]
         for start, end in (each for each in joined(runs, 40) if each.seconds > 1):
             for length in (min(end - start, 300), *rng.integers(40, 100, 2)):
-                at = rng.integers(start, end - length + 1)
-                found.append(measure(sound, Stretch(at, at + length)))
+                at = int(rng.integers(start, end - length + 1))
+                found.append(measure(sound, Stretch(at, at + int(length))))
     return np.array([m for m, _ in found]), np.array([seconds for _, seconds in found])
 
 

@@ -1,21 +1,23 @@
 """Each stage's time and memory: on the usual corpus, on ten times as much, and on long passages.
 
-Usage: python benchmarks/scaling.py SCRATCH. Run it on an idle machine, after speed.py.
+Run it on an idle machine, with an empty SCRATCH, after another run has warmed the caches.
 """
 
+import argparse
 import csv
-import sys
 from pathlib import Path
 
 import numpy as np
 from timing import ROOT, hardware, measure, stages
 
+from earmark.config import Config
 from earmark.corpus.pcm import read_pcm, write_pcm
 from earmark.corpus.utterance import RATE
 from earmark.evaluate.formatting import table
+from earmark.experiment.needs import needs_copies
 from earmark.simulate.corpus import simulate
 
-OPTIONS = ["--systems", "blstm_attention", "--folds", 2, "--epochs", 1]
+OPTIONS = ["--folds", 2, "--epochs", 1]
 PASSAGE_S = 300
 
 
@@ -42,14 +44,15 @@ def with_passages(sheet: Path) -> Path:
     return longer
 
 
-def main(scratch: Path) -> None:
-    usual = corpus(scratch / "usual", 38)
-    sheets = {"usual": usual, "tenfold": corpus(scratch / "tenfold", 380)}
+def main(scratch: Path, system: str, speakers: int) -> None:
+    usual, options = corpus(scratch / "usual", speakers), [*OPTIONS, "--systems", system]
+    sheets = {"usual": usual, "tenfold": corpus(scratch / "tenfold", 10 * speakers)}
     sheets["passages"] = with_passages(usual)
     rows = []
-    for stage in range(8):
+    has_copies = needs_copies(Config(systems=(system,)))
+    for stage in range(8) if has_copies else (0, *range(3, 8)):
         costs = [
-            stages("hypernasality", scratch / name, stage, stage, "--corpus", sheet, *OPTIONS)
+            stages("hypernasality", scratch / name, stage, stage, "--corpus", sheet, *options)
             for name, sheet in sheets.items()
         ]
         cells = [f"{cost.seconds:.1f} s, {cost.megabytes:,.0f} MB" for cost in costs]
@@ -57,9 +60,10 @@ def main(scratch: Path) -> None:
             [str(stage), *cells[:2], f"{costs[1].seconds / costs[0].seconds:.1f}×", cells[2]]
         )
     print(hardware(), "\n")
-    print(
-        table(["stage", "38 speakers", "380 speakers", "ratio", "38 and two passages"], rows), "\n"
-    )
+    sizes = [f"{speakers} speakers", f"{10 * speakers} speakers"]
+    print(table(["stage", *sizes, "ratio", f"{speakers} and two passages"], rows), "\n")
+    if not has_copies:
+        return
 
     for command in (
         ["earmark", "--help"],
@@ -74,4 +78,9 @@ def main(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--system", default="blstm_attention")
+    parser.add_argument("--speakers", type=int, default=38)
+    args = parser.parse_args()
+    main(args.scratch.absolute(), args.system, args.speakers)

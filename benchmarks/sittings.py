@@ -46,7 +46,8 @@ def pvqd(sheet: Path) -> list[Speaker]:
     for row in csv.DictReader(sheet.read_text().splitlines()):
         ratings = [float(cell) for key, cell in row.items() if key.startswith("score") and cell]
         name = row["speaker"]
-        own = speakers.setdefault(name, Speaker(name, name.rstrip("0123456789"), np.mean(ratings)))
+        site, severity = name.rstrip("0123456789"), float(np.mean(ratings))
+        own = speakers.setdefault(name, Speaker(name, site, severity))
         times = float(row["start"]), float(row["end"])
         own.sentences.append(Sentence(sheet.parent / row["audio"], row["text"], *times))
     return [speakers[name] for name in sorted(speakers)]
@@ -106,7 +107,8 @@ def trimmed(sentence: Sentence) -> np.ndarray:
 def partner(speaker: Speaker, speakers: list[Speaker], rng: np.random.Generator) -> Speaker:
     """Someone from the same site, and so mostly with the same microphone, of either sex."""
     others = [each for each in speakers if each is not speaker]
-    return rng.choice([each for each in others if each.site == speaker.site] or others)
+    near = [each for each in others if each.site == speaker.site] or others
+    return near[rng.choice(len(near))]
 
 
 def after_another(patient: Speaker, other: Speaker, rng: np.random.Generator) -> Built:

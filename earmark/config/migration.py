@@ -12,6 +12,7 @@ FRONT_END_OF_FORMAT_1 = {
     "floor_db": 55,
     "level": 0.14,
     "longest_pause_ms": None,
+    "shortened_pause_ms": 20,  # of no effect while every pause is kept
     "mute_sounds": False,
 }
 

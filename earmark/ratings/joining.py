@@ -50,7 +50,7 @@ class Index:
     ) -> tuple[list[Match], list[str]]:
         """The matches, and lines that name what has none. `rated` are the columns of ratings."""
         matches, nameless = [], []
-        strays: dict[str, str] = {}
+        strays: dict[str, None] = {}
         last = max((n for n, row in enumerate(sheet.rows) if _name(row)), default=-1)
         for number, row in enumerate(sheet.rows):
             broken_cells(row, (*KEYS, "visit"), problems)

@@ -406,7 +406,7 @@ def _use_synonyms(rows: list[Row], names: list[str]) -> None:
 
 def _varying(matches: list[Match]) -> list[str]:
     """The columns that differ between the rows of one recording. The others fill its first row."""
-    varying: dict[str, str] = {}
+    varying: dict[str, None] = {}
     for match in matches:
         for column, cell in match.row.cells.items():
             first = match.speech[0].cells
