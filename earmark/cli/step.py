@@ -1,9 +1,13 @@
 """Do one piece of a stage's work. For the scripts in steps/, not for use by hand."""
 
 import argparse
+import gc
 import inspect
+import os
+import sys
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import NoReturn
 
 STEPS = {
     "configure": "earmark.experiment.configure:configure",
@@ -41,8 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("words", nargs=argparse.REMAINDER, help="its function's arguments")
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> NoReturn:
     """Each word is converted by its parameter's annotation; `config` comes from the file."""
+    gc.set_threshold(200_000)  # importing torch makes many objects and little garbage
     function, words = resolve_name(STEPS[args.name]), iter(args.words)
     values = []
     for name, parameter in inspect.signature(function).parameters.items():
@@ -51,6 +56,9 @@ def run(args: argparse.Namespace) -> None:
         elif parameter.kind is not parameter.VAR_POSITIONAL:
             values.append(parameter.annotation(next(words)))
     function(*values, *words)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)  # unloading torch would add half a second to every job
 
 
 def _config(path: str) -> object:
