@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -31,7 +31,7 @@ from earmark.predict.formats import printable
 from earmark.predict.inputs import Item
 from earmark.predict.manifest import direction
 from earmark.predict.model import Model, load_model
-from earmark.predict.results import SpeakerScore
+from earmark.predict.results import FLAGS, SpeakerScore
 from earmark.predict.workers import ProgressLine
 from earmark.ratings.table import Level, sitting_id
 from earmark.report.description import in_brief
@@ -173,6 +173,12 @@ def _from_model(name: str, model: Model, rated: Rated, config: Config) -> _Said:
             said.intervals.append(Interval(*key, name, score.low, score.high))
 
     said.remarks += scores.errors
+    flags = Counter(flag for _, flag in {(r.id, f) for r in scores.recordings for f in r.flags})
+    said.cautions += [
+        f"{name} flagged {count(flags[flag], 'recording')} as {flag}: {meaning}."
+        for flag, meaning in FLAGS.items()
+        if flags[flag]
+    ]
     said.cautions += [f"{name}: {caution}" for caution in model.manifest.cautions()]
     heard = [model.was_trained_on(read_pcm(u.audio)) for u in speech]
     if None in heard:

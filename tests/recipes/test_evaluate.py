@@ -3,8 +3,10 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
-from helpers import quick_config, read_rows, recipe, run, write_sheet
+import soundfile
+from helpers import quick_config, read_rows, recipe, run, write_sheet, write_wav
 
 import earmark
 from earmark.errors import UserError
@@ -75,11 +77,14 @@ def test_a_model_and_a_table_are_judged_together_on_another_site(study, other_si
     )
 
 
-def test_recordings_that_were_trained_on_are_said_to_be(study, other_site, tmp_path):
+def test_recordings_that_were_trained_on_or_flagged_are_counted(study, other_site, tmp_path):
     mixed = [*rows_of(other_site), *rows_of(study / "corpus/corpus.csv")[:3]]
+    clipped = np.clip(30 * soundfile.read(mixed[0]["audio"])[0], -0.5, 0.5)
+    mixed[0] |= {"audio": write_wav(tmp_path / "clipped.wav", clipped)}
     sheet, config = write_sheet(tmp_path / "mixed.csv", mixed), other_site.with_name("few.yaml")
     evaluate([study / "exp/model"], sheet, tmp_path / "out", config_file=config)
-    assert "was trained on 3 of these 27 recordings" in (tmp_path / "out/RESULTS.md").read_text()
+    text = (tmp_path / "out/RESULTS.md").read_text()
+    assert "was trained on 3 of these 27 recordings" in text and "1 recording as clipped" in text
 
 
 def test_stage_5s_own_table_gives_stage_5s_figures(study, tmp_path):
