@@ -1,5 +1,6 @@
 """Kaldi arks. Only this module touches kaldiio, whose own loaders unpickle and run pipes."""
 
+import io
 import re
 import struct
 from pathlib import Path
@@ -16,12 +17,11 @@ _LOCATION = re.compile(r"(?P<file>.+?)(?::(?P<offset>\d{1,18}))?(?:\[(?P<ranges>
 _SPARE_ROWS = 3  # by which Kaldi lets a range overrun, since segments' times are rounded
 
 
-def append(ark: BinaryIO, key: str, matrix: np.ndarray) -> int:
-    """Write one entry, and return the offset that an scp gives for it."""
-    ark.write(key.encode() + b" ")
-    offset = ark.tell()
-    matio.write_array(ark, matrix)
-    return offset
+def encode(matrix: np.ndarray) -> bytes:
+    """An ark's entry after its key and a space, which is where an scp's offset points."""
+    entry = io.BytesIO()
+    matio.write_array(entry, matrix)
+    return entry.getvalue()
 
 
 def find_ark(location: str, bases: list[Path]) -> Path:

@@ -1,7 +1,6 @@
 """Stage 3: features of every utterance and copy, in shards. None is computed twice."""
 
 import hashlib
-import io
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -104,9 +103,7 @@ class _Shard:
 
 
 def _piece(matrix: np.ndarray) -> Piece:
-    entry = io.BytesIO()
-    start = arks.append(entry, "", matrix)
-    return Piece(entry.getvalue()[start:], str(len(matrix)))
+    return Piece(arks.encode(matrix), str(len(matrix)))
 
 
 def extract_shard(config: Config, kind: str, job: int, jobs: int, data: Path, out: Path) -> None:
