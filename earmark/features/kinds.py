@@ -68,6 +68,12 @@ _MODEL_SETTINGS = ("front_end", "language", "lexicon")
 KINDS = {
     "mfcc": Kind("earmark.features.spectral:Mfccs", ("mfcc",), reads_text=False),
     "fbank": Kind("earmark.features.spectral:Fbanks", ("fbank",), reads_text=False),
+    "acoustic": Kind(
+        "earmark.features.acoustic:Measures",
+        ("front_end",),
+        has_copies=lambda config: False,
+        reads_text=False,
+    ),
     "encoder": Kind(
         "earmark.features.pretrained.extractors:EncoderSummaries",
         ("encoder.model", "encoder.prompt", "encoder.copies", *_MODEL_SETTINGS),

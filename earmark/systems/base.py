@@ -34,6 +34,25 @@ class Fitting:
         return self.memo[key]
 
 
+@dataclass(frozen=True)
+class PhoneScore:
+    """Times are seconds into the recording, and None for what could not be placed."""
+
+    phone: str
+    score: float
+    start: float | None
+    end: float | None
+
+
+@dataclass(frozen=True)
+class WordScore:
+    word: str
+    score: float
+    start: float | None
+    end: float | None
+    phones: tuple[PhoneScore, ...]
+
+
 @dataclass
 class Predictions:
     """In the order of the dataset's utterances. A speaker system repeats a sitting's score."""
@@ -41,6 +60,8 @@ class Predictions:
     scores: np.ndarray
     raw: np.ndarray | None = None  # before calibration, where that has a meaning of its own
     words: list[list[tuple[str, float]]] | None = None  # each word of each prompt, with its score
+    details: list[list[WordScore]] | None = None  # likewise, with their times and phones
+    novelty: np.ndarray | None = None  # above 1, an utterance is unlike the training speech
     fallbacks: set[str] = field(default_factory=set)  # ids scored by a fallback, which are counted
     evidence: np.ndarray | None = None  # that each prompt was said; see `other_words`
     other_words: set[str] = field(default_factory=set)  # ids whose prompt is doubted

@@ -81,6 +81,12 @@ CATALOG = {
             "it reads the training corpus's own embeddings" if config.xvector.embeddings else ""
         ),
     ),
+    "acoustic": Spec(
+        "earmark.systems.acoustic:Acoustic",
+        settings=(),
+        features=lambda config: ["acoustic"],
+        cheap=True,
+    ),
     "encoder": Spec(
         "earmark.systems.encoder:Encoder",
         settings=("encoder",),

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from earmark.features.kinds import kind_of, make_extractor
 from earmark.features.pretrained.waveform import seconds_of_pause_cut
 from earmark.features.sounds import heard
 from earmark.ratings.table import Targets, speaker_scores
+
+Value = TypeVar("Value")
 
 
 class Source:
@@ -89,6 +92,9 @@ class Dataset:
     # For a stacked system: each member's predictions by utterance id, from models that never
     # heard that utterance's speaker or any test speaker.
     member_scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    # By utterance id, then by (word,) or (word, phone), counted from 1. The first scale has them.
+    part_ratings: Mapping[str, Mapping[tuple[int, ...], float]] = field(default_factory=dict)
+    other_ratings: Mapping[str, Targets] = field(default_factory=dict)  # by the other scales' names
     timed: bool = False  # frames keep their long pauses, for a scale that is about timing
 
     def features(self, kind: str, utterance: Utterance, version: int = 0) -> np.ndarray:
@@ -124,8 +130,17 @@ class Dataset:
 
     def where(self, keep: Callable[[Utterance], object]) -> "Dataset":
         kept = list(filter(keep, self.utterances))
-        ratings = {u.id: self.ratings[u.id] for u in kept if u.id in self.ratings}
-        return replace(self, utterances=kept, ratings=ratings)
+
+        def own(table: Mapping[str, Value]) -> dict[str, Value]:
+            return {u.id: table[u.id] for u in kept if u.id in table}
+
+        return replace(
+            self,
+            utterances=kept,
+            ratings=own(self.ratings),
+            part_ratings=own(self.part_ratings),
+            other_ratings={name: own(each) for name, each in self.other_ratings.items()},
+        )
 
     def rated(self) -> "Dataset":
         return self.where(lambda utterance: utterance.id in self.ratings)
