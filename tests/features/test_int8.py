@@ -143,6 +143,6 @@ def test_a_tree_of_tokens_reads_as_its_branches_and_extending_takes_the_likelies
         for heard, start, tokens in zip(speech, starts, added, strict=True):
             heard.memory = []
             states = network.decode([heard], [Text(start + tokens)])[0][-1]
-            assert network.logits(states[len(start) - 1 : -1]).argmax(dim=1).tolist() == tokens
+            assert network.logits(states[len(start) - 1 : -1]).argmax(axis=1).tolist() == tokens
             assert len(tokens) == 4
         assert network.extend(speech, starts, most=4, end=0) == [[], []]

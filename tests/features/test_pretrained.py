@@ -59,8 +59,8 @@ def test_on_thirty_seconds_the_float32_network_is_the_stock_one(whisper):
     ours = WhisperNetwork(whisper, Path(whisper), "float32")
     (speech,) = ours.encode([samples])
     (layers,) = ours.decode([speech], [Text(tokens)])
-    lower_two = torch.cat(stock.encoder_hidden_states[2:0:-1], 2)[0].mean(0)
-    assert np.allclose(speech.sums[16:] / 1500, lower_two, atol=1e-4)
+    lower_two = torch.cat(stock.encoder_hidden_states[2:0:-1], 2)[0]
+    assert np.allclose(np.hstack(speech.layers[1:]), lower_two, atol=1e-3)
     assert np.allclose(layers[1], stock.decoder_hidden_states[2][0], atol=1e-3)
     assert np.allclose(ours.logits(layers[-1]), stock.logits[0], atol=1e-3)
 

@@ -59,11 +59,8 @@ class Cutter:
     @cached_property
     def listener(self) -> "Listener":
         from earmark.align.cutting.listening import Listener
-        from earmark.features.pretrained.products import one_thread
 
-        whisper = self.whisper()
-        with one_thread():
-            return Listener(whisper, self.script.parts)
+        return Listener(self.whisper(), self.script.parts)
 
     def cut(self, pcm: np.ndarray, spread: Spread = map) -> Cuts:
         """From samples at 16 kHz, in the range of 16 bits."""
@@ -160,10 +157,7 @@ class Cutter:
             yield choose(search, search.turns(matches), self.script, self.patient)
 
     def _listen(self, work: tuple[Search, tuple[int, int, int]]) -> Any:
-        from earmark.features.pretrained.products import one_thread
-
-        with one_thread():
-            return work[0].listen(self.listener, work[1])
+        return work[0].listen(self.listener, work[1])
 
 
 def _samples(entry: Entry, recording: Decoded) -> np.ndarray:

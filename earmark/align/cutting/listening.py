@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from earmark.align.cutting.script import Part
 from earmark.align.cutting.sound import Stretch
@@ -48,7 +47,7 @@ class Listener:
         self.network, self._speller = whisper.network, whisper.speller
         self._preamble = self._speller.preamble()
         self._stop: int = self._speller.tokeniser.token_to_id(".") or self._speller.end
-        self._is_word = torch.from_numpy(self._speller.has_letters | self._speller.has_figures)
+        self._is_word = (self._speller.has_letters | self._speller.has_figures).astype(np.float32)
         self.spellings = {n: self._spell(part) for n, part in enumerate(parts) if part.words}
         every = sorted({tokens for each in self.spellings.values() for tokens in each})
         noise = np.random.default_rng(0).normal(size=2 * RATE)
@@ -99,7 +98,9 @@ class Listener:
                         parents.append(nodes[path[:n]])
             texts.append(Text(tokens, parents))
             rows |= {(number, path): len(rows) + n for n, path in enumerate(nodes)}
-        states = torch.cat([layers[-1][first:] for layers in self.network.decode(speech, texts)])
+        states = np.concatenate(
+            [layers[-1][first:] for layers in self.network.decode(speech, texts)]
+        )
 
         asked: list[set[int]] = [set() for _ in rows]
         for number, lot in enumerate(lots):
@@ -108,10 +109,12 @@ class Listener:
                     asked[rows[number, text[:n]]].add(token)
         answers, words, ends = {}, [], []
         for at in range(0, len(states), _LOGIT_ROWS):
-            chances = self.network.logits(states[at : at + _LOGIT_ROWS]).cpu().softmax(dim=1)
-            words += (chances[:, : self._speller.end] @ self._is_word.float()).tolist()
+            chances = self.network.logits(states[at : at + _LOGIT_ROWS])
+            chances -= chances.max(axis=1, keepdims=True)
+            chances /= np.exp(chances, out=chances).sum(axis=1, keepdims=True)
+            words += np.einsum("rt,t", chances[:, : self._speller.end], self._is_word).tolist()
             ends += chances[:, self._speller.end].tolist()
-            for row, own in enumerate(chances.numpy(), at):
+            for row, own in enumerate(chances, at):
                 for token in asked[row]:  # capitals and punctuation cannot be heard
                     chance = float(own[self._speller.cases_of(token)].sum())
                     answers[row, token] = np.log(min(chance / (words[row] + 1e-12), 1) + 1e-7)
@@ -151,11 +154,11 @@ class Window:
     def slice(self, pieces: Slice) -> Encoded:
         speech, start, end = self._speech, self._places[pieces[0]][0], self._places[pieces[1]][1]
 
-        def cut(states: torch.Tensor) -> torch.Tensor:  # one for every two frames
+        def cut(states: np.ndarray) -> np.ndarray:  # one for every two frames
             own = states[start // 2 : (end + 1) // 2]
-            return torch.cat([states[: _HEAD // 2], own, states[5 - _TAIL // 2 :]])
+            return np.concatenate([states[: _HEAD // 2], own, states[5 - _TAIL // 2 :]])
 
-        return Encoded(cut(speech.states), speech.sums, [cut(each) for each in speech.memory])
+        return Encoded(cut(speech.states), [], [cut(each) for each in speech.memory])
 
     def shortlist(self, slices: Sequence[Slice]) -> list[list[int]]:
         """The parts that each slice is likeliest to begin with."""

@@ -31,9 +31,9 @@ _RECIPE = f"whisper.1-{products.RECIPE}"  # changes with the layers' names and `
 class Encoded:
     """One window of speech, of at most 30 s."""
 
-    states: Tensor  # [frames, width]: what the decoder attends to, 50 frames a second
-    sums: Tensor  # of the `sound_layers` over the frames, end to end
-    memory: list[Tensor] = field(default_factory=list)  # see `WhisperNetwork.remember`
+    states: np.ndarray  # [frames, width]: what the decoder attends to, 50 frames a second
+    layers: list[np.ndarray]  # [frames, width] for each of the `sound_layers`, from the top
+    memory: list[np.ndarray] = field(default_factory=list)  # see `WhisperNetwork.remember`
 
 
 @dataclass(frozen=True)
@@ -43,23 +43,24 @@ class Text:
     tokens: Sequence[int]
     parents: Sequence[int] | None = None  # the index of the token before each, or -1
 
-    def visible(self) -> Tensor:
+    def visible(self) -> np.ndarray:
         """[tokens, tokens]: each token sees itself and those that lead to it."""
         if self.parents is None:
-            return torch.from_numpy(np.tri(len(self.tokens), dtype=bool))
+            return np.tri(len(self.tokens), dtype=bool)
         seen = np.eye(len(self.tokens), dtype=bool)
         for index, parent in enumerate(self.parents):
             if parent >= 0:
                 seen[index] |= seen[parent]
-        return torch.from_numpy(seen)
+        return seen
 
 
 class WhisperNetwork:
-    """Call it under `products.one_thread`. In int8, no result then depends on the batch."""
+    """It works on one thread. In int8, no result depends on the batch."""
 
     def __init__(self, name: str, folder: Path, arithmetic: str) -> None:
         self.name, self.config = name, read_json(folder / "config.json")
         self.arithmetic = arithmetic = for_width(arithmetic, self.config["d_model"])
+        self.joins = arithmetic.startswith("int8")  # float sums would vary with the batch
         self.device = "cuda" if arithmetic.endswith("cuda") else "cpu"
         self._weights = read_weights(name, folder)
         self._vectors: dict[str, Tensor] = {}
@@ -70,6 +71,7 @@ class WhisperNetwork:
             sources = [folder / "config.json", *weight_files(folder)]
             self._pack(kept(f"{_RECIPE}-{arithmetic}", sources, self._convert))
 
+    @one_thread()
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoded]:
         """Float samples at 16 kHz, at most 30 s in each window."""
         mels = [_log_mels(each, self.config["num_mel_bins"]).to(self.device) for each in windows]
@@ -77,53 +79,55 @@ class WhisperNetwork:
         places = self._vector("encoder.embed_positions.weight")
         states = torch.cat([each + places[: len(each)] for each in halves])
         lengths, depth = [len(each) for each in halves], self.config["encoder_layers"]
-        sums: dict[int, list[Tensor]] = dict.fromkeys(sound_layers(depth), [])  # noqa: RUF024
+        sounds: list[list[np.ndarray]] = []
         for index in range(depth):
             layer = f"encoder.layers.{index}"
             self._attend_within(layer, states, lengths, [None] * len(lengths))
             self._feed_forward(layer, states)
-            if index in sums:
-                sums[index] = [each.sum(dim=0) for each in states.split(lengths)]
-        outputs = self._normalise("encoder.layer_norm", states).split(lengths)
-        return [
-            Encoded(each, torch.cat(layers))
-            for each, *layers in zip(outputs, *sums.values(), strict=True)
-        ]
+            if index in sound_layers(depth):
+                sounds.insert(0, _split(states.clone(), lengths))
+        outputs = _split(self._normalise("encoder.layer_norm", states), lengths)
+        return [Encoded(each, layers) for each, *layers in zip(outputs, *sounds, strict=True)]
 
-    def decode(self, speech: Sequence[Encoded], texts: Sequence[Text]) -> list[list[Tensor]]:
+    @one_thread()
+    def decode(self, speech: Sequence[Encoded], texts: Sequence[Text]) -> list[list[np.ndarray]]:
         """For each text, read against its speech, every layer's [tokens, width] states.
 
         The last are normalised, ready for `logits`.
         """
-        masks = [text.visible().to(self.device) for text in texts]
+        masks = [self._tensor(text.visible()) for text in texts]
         lengths, frames = [len(mask) for mask in masks], [len(each.states) for each in speech]
         tokens = torch.tensor([token for text in texts for token in text.tokens])
         places = torch.cat([mask.sum(dim=1) - 1 for mask in masks])
         states = self._stored(f"{_TOKENS}.weight")[tokens].to(self.device, torch.float32)
         states += self._vector("decoder.embed_positions.weight")[places]
-        heard, layers = torch.cat([each.states for each in speech]), []
+        heard, layers = self._tensor(np.concatenate([each.states for each in speech])), []
         for index in range(self.config["decoder_layers"]):
             layer = f"decoder.layers.{index}"
             self._attend_within(layer, states, lengths, masks)
             memory: Sequence[Tensor]
             if all(each.memory for each in speech):
-                memory = [each.memory[index] for each in speech]
+                memory = [self._tensor(each.memory[index]) for each in speech]
             else:
                 memory = self._linear(f"{layer}.encoder_attn.kv", heard).split(frames)
             self._attend_across(layer, states, lengths, memory)
             self._feed_forward(layer, states)
             layers.append(states.clone())
         layers[-1] = self._normalise("decoder.layer_norm", states)
-        return [list(each) for each in zip(*(x.split(lengths) for x in layers), strict=True)]
+        return [list(each) for each in zip(*(_split(x, lengths) for x in layers), strict=True)]
 
-    def logits(self, states: Tensor) -> Tensor:
+    @one_thread()
+    def logits(self, states: np.ndarray) -> np.ndarray:
         """[rows, vocabulary], for the token after each row of `decode`'s last layer."""
-        return self._linear(_TOKENS, states)
+        return self._linear(_TOKENS, self._tensor(states)).cpu().numpy()
 
+    @one_thread()
     def remember(self, speech: Encoded) -> None:
         """Keep the keys and values of speech that is to be read often: 4 MB a second if small."""
         speech.memory = speech.memory or [
-            self._linear(f"decoder.layers.{index}.encoder_attn.kv", speech.states)
+            self._linear(f"decoder.layers.{index}.encoder_attn.kv", self._tensor(speech.states))
+            .cpu()
+            .numpy()
             for index in range(self.config["decoder_layers"])
         ]
 
@@ -139,13 +143,16 @@ class WhisperNetwork:
             if not going:
                 break
             read = self.decode([speech[n] for n in going], [Text(texts[n]) for n in going])
-            best = self.logits(torch.stack([layers[-1][-1] for layers in read])).argmax(dim=1)
+            best = self.logits(np.stack([layers[-1][-1] for layers in read])).argmax(axis=1)
             chosen = {
                 n: token for n, token in zip(going, best.tolist(), strict=True) if token < end
             }
             for n in (going := list(chosen)):
                 texts[n].append(chosen[n])
         return [text[len(start) :] for text, start in zip(texts, starts, strict=True)]
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
 
     def _convolve(self, name: str, inputs: Sequence[Tensor], stride: int) -> Sequence[Tensor]:
         """Three taps over each [frames, channels], as one product."""
@@ -236,7 +243,7 @@ class WhisperNetwork:
         with one_thread():
             speech = self.encode([products.calibration_sound(1.5, seed) for seed in range(4)])
             read = self.decode(speech, [Text([start, *tokens]) for tokens in common])
-            last = products.survey(torch.cat([layers[-1] for layers in read]))
+            last = products.survey(self._tensor(np.concatenate([layers[-1] for layers in read])))
             surveys, self.arithmetic, self._surveys = {_TOKENS: last} | self._surveys, chosen, None
             return {
                 f"{name}/{key}": part
@@ -254,6 +261,10 @@ class WhisperNetwork:
         names = sorted({key.partition("/")[0] for key in converted})
         with one_thread(), ThreadPoolExecutor(min(available_cores(), _PACKERS)) as pool:
             self._layers = dict(zip(names, pool.map(packed, names), strict=True))
+
+
+def _split(states: Tensor, lengths: list[int]) -> list[np.ndarray]:
+    return np.split(states.cpu().numpy(), np.cumsum(lengths[:-1]))
 
 
 def _gelu(states: Tensor) -> Tensor:

@@ -49,6 +49,7 @@ class Wav2vec2:
         if for_width(arithmetic, description.hidden_size).startswith("int8"):
             self._convert(arithmetic)
 
+    @one_thread()
     def summarise(self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]]) -> list[Summary]:
         """From each utterance's windows and words."""
         return [self._summarise(windows, [w.label for w in words]) for windows, words in batch]

@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from earmark.corpus.utterance import RATE
 from earmark.features.pretrained.network import Encoded, Text, WhisperNetwork
@@ -33,24 +31,24 @@ class _Reading:
     scores: np.ndarray  # each span's best log probability, over its forms and the passes
     # The middle third's [tokens + 1, layers * width]. They are always those of the usual forms,
     # so that a close choice between two forms cannot make the features jump.
-    states: Tensor = field(init=False)
+    states: np.ndarray = field(init=False)
 
 
 @dataclass
 class _Progress:
     windows: list[np.ndarray]
     unread: list[Span]
-    sums: list[Tensor] = field(default_factory=list)
+    sums: list[np.ndarray] = field(default_factory=list)
     frames: int = 0
-    states: list[Tensor] = field(default_factory=list)
+    states: list[np.ndarray] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
 
     def summary(self) -> Summary:
-        sound = (torch.stack(self.sums).sum(dim=0) / self.frames).cpu().numpy()
+        sound = np.sum(self.sums, axis=0) / self.frames
         if not self.states:
             return Summary(sound)
         unscored = [np.nan] * sum(span.words for span in self.unread)
-        prompt = torch.cat(self.states).mean(dim=0).cpu().numpy()
+        prompt = np.concatenate(self.states).mean(axis=0)
         return Summary(sound, prompt, np.array(self.scores + unscored))
 
 
@@ -58,9 +56,7 @@ class Whisper:
     def __init__(self, name: str, folder: Path, language: str, arithmetic: str) -> None:
         self.name, self.folder, self.language = name, folder, language
         self.network = WhisperNetwork(name, folder, arithmetic)
-        self.joins = self.network.arithmetic.startswith(
-            "int8"
-        )  # float sums would vary with the batch
+        self.joins = self.network.joins
 
     @cached_property
     def speller(self) -> Speller:
@@ -74,7 +70,7 @@ class Whisper:
             going = [each for each in everyone if index < len(each.windows)]
             heard, readers = self.network.encode([each.windows[index] for each in going]), []
             for each, speech in zip(going, heard, strict=True):
-                each.sums.append(speech.sums)
+                each.sums.append(np.concatenate([layer.sum(axis=0) for layer in speech.layers]))
                 each.frames += len(speech.states)
                 if each.unread:
                     share = len(each.windows[index]) / sum(map(len, each.windows[index:]))
@@ -148,10 +144,10 @@ class Whisper:
         trees = [self._branch(reading) for reading in readings]
         read = self.network.decode([each.speech for each in readings], [text for text, _ in trees])
         depth, start = len(read[0]), len(self._preamble) - 1
-        rows, questions = list[Tensor](), []
+        rows, questions = list[np.ndarray](), []
         for reading, layers, (_, places) in zip(readings, read, trees, strict=True):
             if not any(reading.chosen):
-                middle = torch.cat(layers[depth // 3 : max(2 * depth // 3, 1)], dim=1)
+                middle = np.concatenate(layers[depth // 3 : max(2 * depth // 3, 1)], axis=1)
                 reading.states = middle[start:]
             wanted = sorted({row for path in places.values() for row in path})
             numbers = {row: n for n, row in enumerate(wanted, sum(map(len, rows)))}
@@ -160,7 +156,7 @@ class Whisper:
                 form = reading.spans[index].forms[choice]
                 pairs = zip(path, form.tokens, strict=True)
                 questions += [(numbers[row], token, form.has_figures) for row, token in pairs]
-        answers = iter(self._log_probabilities(torch.cat(rows), questions))
+        answers = iter(self._log_probabilities(np.concatenate(rows), questions))
 
         unsettled = []
         for reading, (_, places) in zip(readings, trees, strict=True):
@@ -202,7 +198,7 @@ class Whisper:
         return Text(tokens, parents), places
 
     def _log_probabilities(
-        self, states: Tensor, questions: list[tuple[int, int, bool]]
+        self, states: np.ndarray, questions: list[tuple[int, int, bool]]
     ) -> list[float]:
         """For each row, token, and whether other figures are its rivals.
 
@@ -211,12 +207,12 @@ class Whisper:
         speller, answers = self.speller, [0.0] * len(questions)
         order = sorted(range(len(questions)), key=questions.__getitem__, reverse=True)
         for first in range(0, len(states), _LOGIT_ROWS):
-            logits = self.network.logits(states[first : first + _LOGIT_ROWS]).cpu()
+            logits = self.network.logits(states[first : first + _LOGIT_ROWS])
             logits = logits[:, : speller.end]
             words = _log_sum(logits + self._only_words)
             while order and questions[order[-1]][0] < first + _LOGIT_ROWS:
                 row, token, with_figures = questions[number := order.pop()]
-                own, rivals = logits[row - first].numpy(), words[row - first]
+                own, rivals = logits[row - first], words[row - first]
                 right = np.logaddexp.reduce(own[speller.cases_of(token)], dtype=float)
                 if with_figures:
                     rivals = np.logaddexp(
@@ -230,8 +226,8 @@ class Whisper:
         return answers
 
     @cached_property
-    def _only_words(self) -> Tensor:
-        return torch.where(torch.from_numpy(self.speller.has_letters), 0, -torch.inf)
+    def _only_words(self) -> np.ndarray:
+        return np.where(self.speller.has_letters, np.float32(0), np.float32(-np.inf))
 
     @cached_property
     def _figures(self) -> np.ndarray:
@@ -243,6 +239,7 @@ def _ends(spans: list[Span], chosen: list[int]) -> np.ndarray:
     return np.cumsum([0, *(len(s.forms[n].tokens) for s, n in zip(spans, chosen, strict=True))])
 
 
-def _log_sum(logits: Tensor) -> list[float]:
-    """Each row's logsumexp, by way of log_softmax, which is quicker and sums a row in one order."""
-    return (logits.amax(dim=1) - logits.log_softmax(dim=1).amax(dim=1)).tolist()
+def _log_sum(logits: np.ndarray) -> list[float]:
+    """Each row's logsumexp. It overwrites the logits."""
+    logits -= (top := logits.max(axis=1, keepdims=True))
+    return (top[:, 0] + np.log(np.exp(logits, out=logits).sum(axis=1))).tolist()
