@@ -6,7 +6,7 @@ set -euo pipefail
 . "$(dirname "$0")/../utils/step.sh"
 
 config_option
-option format auto text "auto, speechocean762, or your own reader as package.module:function or file.py:function"
+option format auto text "auto, pvqd, speechocean762, or your own reader as package.module:function or file.py:function"
 option prompts "${EARMARK_PROMPTS:-}" text "first cut whole sittings by this list, into cuts/ beside OUT"
 start "CORPUS OUT" "$@"
 

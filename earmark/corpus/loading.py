@@ -33,7 +33,10 @@ AUDIO_SUFFIXES = {
     *(".mp4", ".mov", ".webm", ".mkv", ".3gp"),
 }
 _SHEET_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
-_FORMATS = {"speechocean762": "earmark.corpus.speechocean762:read_speechocean762"}
+_FORMATS = {
+    "pvqd": "earmark.corpus.pvqd:read_pvqd",
+    "speechocean762": "earmark.corpus.speechocean762:read_speechocean762",
+}
 
 # A path, an (array, rate) pair, or a lhotse cut or cut set, whose classes are slow to import.
 Input = Any

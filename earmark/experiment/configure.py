@@ -34,8 +34,11 @@ def configure(name: str, recipe: Path, default_corpus: str, *words: str) -> None
 
     given = dict(word.split("=", 1) for word in words)
     caller = Path(os.environ.get("EARMARK_CALLER", "."))
-    for option in given.keys() & {"corpus", "prompts"}:
-        given[option] = _locate(option, given[option], caller)
+    if "corpus" in given:
+        given["corpus"] = _locate("corpus", given["corpus"], caller)
+    if "prompts" in given:  # as with --config, it may be one of the recipe's own
+        own = (recipe / given["prompts"]).is_file() and not (caller / given["prompts"]).exists()
+        given["prompts"] = _locate("prompts", given["prompts"], recipe if own else caller)
     if "ratings" in given:
         files = given["ratings"].split("\n")
         given["ratings"] = "\n".join(_locate("ratings", file, caller) for file in files)

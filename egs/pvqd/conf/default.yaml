@@ -1,0 +1,23 @@
+# The six CAPE-V scales, on a schedule for two cores. docs/config.md lists every key.
+scale:
+  - {name: severity, high: 100}
+  - {name: roughness, high: 100}
+  - {name: breathiness, high: 100}
+  - {name: strain, high: 100}
+  - {name: pitch, high: 100}
+  - {name: loudness, high: 100}
+language: en
+
+systems: [blstm_attention, encoder, fusion]
+folds: 5
+seed: 0
+
+train: # thirty networks: one for each scale in each fold
+  features: mfcc
+  epochs: 3
+  batch_size: 16
+  final_learning_rate: 0.0001 # a short schedule needs its last steps to be small
+  decay_epochs: 3
+  versions: draw
+
+encoder: {model: openai/whisper-small}
