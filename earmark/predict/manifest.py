@@ -49,6 +49,7 @@ class ScaleModel(Section):
     not_beaten: tuple[str, ...]  # yardsticks whose held-out speaker RMSE was as low as its own
     confounds: tuple[str, ...] = ()  # what the audit found to predict the ratings
     steadiness: Steadiness | None = None
+    rooms: dict[str, float] = Field(default={})  # by condition: the RMS move of a speaker's score
     arrays: dict[str, tuple[str, ...]]  # by system: its keys in that file. Absent: all of them
 
     @field_validator("system")
