@@ -26,6 +26,7 @@ class Fitting:
     scratch: Path  # a folder that outlives an interruption, for checkpoints
     progress: Callable[[float, str], None] = lambda fraction, note: None
     memo: dict[Hashable, Any] = field(default_factory=dict)  # one for all the scales of a job
+    details: bool = True  # whether it is to score words and phones too
 
     def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Work that ignores the ratings is done for one scale, and serves the others."""
@@ -61,6 +62,7 @@ class Predictions:
     raw: np.ndarray | None = None  # before calibration, where that has a meaning of its own
     words: list[list[tuple[str, float]]] | None = None  # each word of each prompt, with its score
     details: list[list[WordScore]] | None = None  # likewise, with their times and phones
+    detail_kinds: dict[str, str] = field(default_factory=dict)  # by level; see `details`
     novelty: np.ndarray | None = None  # above 1, an utterance is unlike the training speech
     fallbacks: set[str] = field(default_factory=set)  # ids scored by a fallback, which are counted
     evidence: np.ndarray | None = None  # that each prompt was said; see `other_words`
