@@ -52,20 +52,22 @@ def draw_copies(
         return Random(derive_seed(seed, id, name))
 
     sources = {"a": bank, "b": bank} if settings.noise else {name: name for name in SYNTHETIC}
-    copies = [
+    noisy = [
         Copy(name := f"noise_{label}{snr:g}", source, snr, position=random(name).random())
         for label, source in sources.items()
         for snr in settings.snrs_db
     ]
-    speeds = settings.speeds
-    copies += [Copy(f"sp{speed:g}", edges=(0, num_samples), factors=(speed,)) for speed in speeds]
+    speeds, by_word = settings.speeds, []
+    whole = [Copy(f"sp{speed:g}", edges=(0, num_samples), factors=(speed,)) for speed in speeds]
 
     edges, starts = sorted({0, *words, num_samples}), set(words[::2])
     for number in range(1, len(speeds) + 1):
         draw = random(name := f"wsp{number}").random
         factors = [speeds[int(draw() * len(speeds))] if at in starts else 1.0 for at in edges[:-1]]
-        copies.append(Copy(name, edges=edges, factors=factors))
-    return copies + [Copy(f"vtlp{warp:g}", warp=warp) for warp in settings.warps]
+        by_word.append(Copy(name, edges=edges, factors=factors))
+    warped = [Copy(f"vtlp{warp:g}", warp=warp) for warp in settings.warps]
+    kinds = {"noise": noisy, "speed": whole, "word_speed": by_word, "vtlp": warped}
+    return [copy for kind, own in kinds.items() if kind in settings.kinds for copy in own]
 
 
 class Renderer:

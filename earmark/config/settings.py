@@ -23,6 +23,7 @@ Factor = Annotated[float, Field(ge=0.5, le=2)]
 Warp = Annotated[float, Field(ge=0.8, le=1.25)]
 Milliseconds = Annotated[int, Field(ge=0, multiple_of=10)]
 SpectralKind = Literal["mfcc", "fbank"]
+CopyKind = Literal["noise", "speed", "word_speed", "vtlp"]
 
 
 class Hmm(Section):
@@ -33,6 +34,7 @@ class Hmm(Section):
 
 class Augment(Section):
     enabled: bool = True
+    kinds: tuple[CopyKind, ...] = ("noise", "speed", "word_speed", "vtlp")  # the paper's four
     noise: UserPath | None = None
     snrs_db: tuple[float, ...] = (10, 15, 20)
     speeds: tuple[Factor, ...] = (0.8, 0.85, 0.9, 0.95, 1.05, 1.1, 1.15, 1.2)
@@ -115,6 +117,15 @@ class Studies(Section):
     copies_systems: tuple[str, ...] = ()
     test_noise: UserPath | None = None
     test_snr_db: float = 10
+    sites: bool = True  # where the corpus has sites, each is also left out in turn
+
+
+class Typical(Section):
+    """Other, unrated speakers who join every fit's training, presumed to be typical."""
+
+    corpus: UserPath | None = None
+    speakers: PositiveInt = 60
+    items: PositiveInt = 4  # of each speaker
 
 
 class Scoring(Section):
@@ -135,7 +146,7 @@ def _words(given: Any) -> list[object]:
 class Config(Sheets):
     corpus: UserPath | None = None
     systems: Annotated[tuple[str, ...], Field(min_length=1)] = ("blstm_attention",)
-    folds: Annotated[int, Field(ge=2)] | Literal["loso"] = 5
+    folds: Annotated[int, Field(ge=2)] | Literal["loso", "site"] = 5
     seeds: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(_words), ONE_OR_MORE] = Field(
         default=(0,), alias="seed", min_length=1
     )
@@ -143,6 +154,7 @@ class Config(Sheets):
     language: Language = "en"
     lexicon: UserPath | None = None
 
+    typical: Typical = Typical()
     twins: Twins = Twins()
     align: Align = Align()
     hmm: Hmm = Hmm()
