@@ -28,6 +28,7 @@ from earmark.predict.inputs import Inputs, Item
 from earmark.predict.intervals import Intervals
 from earmark.predict.manifest import read_manifest
 from earmark.predict.probe import check_probe, probe_scores
+from earmark.predict.ready import find_model
 from earmark.predict.results import RecordingScore, Scores, SpeakerScore
 from earmark.predict.settings import unpack_settings
 from earmark.predict.speakers import speaker_score
@@ -389,5 +390,8 @@ class Model:
 
 
 def load_model(folder: str | PathLike[str], jobs: int = 1, trust_prompts: bool = False) -> Model:
-    """The model that stage 7 packed, such as exp/model. Raises UserError if it is not whole."""
-    return Model(Path(folder), jobs, trust_prompts)
+    """A folder that stage 7 packed, such as exp/model, or else `voice` or `pronunciation`.
+
+    Raises UserError if the model is not whole.
+    """
+    return Model(find_model(folder), jobs, trust_prompts)
