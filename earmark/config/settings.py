@@ -39,6 +39,7 @@ class Augment(Section):
     snrs_db: tuple[float, ...] = (10, 15, 20)
     speeds: tuple[Factor, ...] = (0.8, 0.85, 0.9, 0.95, 1.05, 1.1, 1.15, 1.2)
     warps: tuple[Warp, ...] = (0.9, 0.95, 1.05, 1.1)
+    rooms: Annotated[int, Field(ge=0, le=32)] = 2  # copies in other rooms, for `encoder`
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
