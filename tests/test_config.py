@@ -14,7 +14,7 @@ from earmark.errors import UserError
             r"c.yaml:3: train.epoch is not a setting. Did you mean epochs\?$",
         ),
         ("train:\n  epochs: many\n", "c.yaml:2: train.epochs is many"),
-        ("folds: 1\n", "c.yaml:1: folds is 1. Use a whole number from 2, or loso.$"),
+        ("folds: 1\n", "c.yaml:1: folds is 1. Use a whole number from 2, loso or site.$"),
         ("seed: 1\nseed: 2\n", "c.yaml:2: seed is set twice"),
         ("scale: {low: 5, high: 1}\n", "c.yaml:1: scale: low must be below high"),
         ("seed: [1\n", "c.yaml:2: .* Correct the YAML"),

@@ -32,6 +32,12 @@ class Layers:
         if isinstance(systems := document.values.get("systems"), str):
             document.values["systems"] = systems.split()
         above, below = document.values.get("scale"), self.values.get("scale")
+        if isinstance(above, dict) and isinstance(below, list) and below:
+            # One scale changes the first of a list. Under another name, it has only its range.
+            below = self.values["scale"] = dict(below[0])
+            if above.get("name", below.get("name")) != below.get("name"):
+                for key in ("consensus", "words", "phones"):
+                    below.pop(key, None)
         if isinstance(above, dict) and "labels" in above and isinstance(below, dict):
             for key in ("high", "ordinal"):  # the labels set these, unless this file does
                 below.pop(key, None)
@@ -100,7 +106,7 @@ def _explain(key: Key, fault: Any) -> str:
     if fault["type"] == "missing":
         return f"{name} lacks {fault['loc'][-1]}. Add it."
     if key == ("folds",):
-        return f"folds is {fault['input']}. Use a whole number from 2, or loso."
+        return f"folds is {fault['input']}. Use a whole number from 2, loso or site."
     value = "" if isinstance(fault["input"], dict) else f" is {fault['input']!s:.100}"
     return f"{name}{value}: {cause}." if name else f"{cause}."
 

@@ -1,7 +1,7 @@
 """What is rated, and how a user's sheets are to be read."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     BeforeValidator,
@@ -9,10 +9,16 @@ from pydantic import (
     Field,
     WrapSerializer,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
 from earmark.config.base import Section, UserPath
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
 
 
 class Scale(Section):
@@ -23,6 +29,10 @@ class Scale(Section):
     ordinal: bool = False
     labels: tuple[str, ...] = ()  # lowest first, evenly spaced from low to high
     timing: bool = False  # pauses are part of what is rated, as they are of fluency
+    # Of the raters, to judge predictions against. Phones always take the mean, as does training.
+    consensus: Literal["mean", "median"] = "mean"
+    words: Range | None = None  # if words are rated over another range than whole utterances
+    phones: Range | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -41,7 +51,7 @@ class Scale(Section):
             len(self.labels), 2
         ):
             raise ValueError("labels must be two or more different words")
-        if self.low >= self.high:
+        if any(low >= high for low, high in filter(None, [self.range, self.words, self.phones])):
             raise ValueError("low must be below high")
         if self.labels and self.ordinal and (self.high - self.low) % (len(self.labels) - 1):
             raise ValueError(
@@ -49,6 +59,26 @@ class Scale(Section):
                 f" {self.high:g}. Set high: {self.low + len(self.labels) - 1:g}, or ordinal: false"
             )
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused(self, serialise: Any) -> Any:
+        """Most scales have none of these, and their stamps and results need not say so."""
+        unused = [("consensus", "mean"), ("words", None), ("phones", None)]
+        return dict(item for item in serialise(self).items() if item not in unused)
+
+    @property
+    def range(self) -> Range:
+        return Range(self.low, self.high)
+
+    def own_range(self, level: str) -> Range | None:
+        return {"word": self.words, "phone": self.phones}.get(level)
+
+    def at(self, level: str) -> "Scale":
+        """The scale as it applies to a "word" or a "phone". At other levels it is itself."""
+        changes: dict[str, object] = {"consensus": "mean"} if level == "phone" else {}
+        if (own := self.own_range(level)) and own != self.range:
+            changes |= own._asdict() | {"labels": (), "ordinal": False}
+        return self.model_copy(update=changes) if changes else self
 
     @property
     def label_values(self) -> dict[str, float]:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from earmark.corpus.audio import Audio
 from earmark.corpus.rows import KNOWN, Row, is_broken
-from earmark.corpus.utterance import Sitting
+from earmark.corpus.utterance import Phones, Sitting
 from earmark.errors import Problems, UserError
+from earmark.phonetics.phones import canonical
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
 _NO_TEXT = {*MISSING, "none", "n.a.", "-", "."}
@@ -50,6 +51,10 @@ class Entry:
         return self.row.get("simulated").casefold() in ("yes", "true", "1")
 
     @property
+    def phones(self) -> Phones:
+        return parse_phones(self.row.get("phones"))
+
+    @property
     def metadata(self) -> dict[str, str]:
         return {
             column: cell
@@ -64,6 +69,17 @@ def parse_number(cell: str) -> float | None:
     if grouped := _THOUSANDS.fullmatch(cell):
         cell = cell.replace(grouped["mark"], "")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def parse_phones(cell: str) -> Phones:
+    """IPA or ARPAbet, with spaces between phones and | between words."""
+    if cell.casefold() in MISSING:
+        return ()
+    return tuple(tuple(map(canonical, word.split())) for word in cell.split("|"))
+
+
+def phones_cell(phones: Iterable[Iterable[str]]) -> str:
+    return " | ".join(map(" ".join, phones))
 
 
 def parse_time(cell: str) -> float | None:

@@ -12,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from earmark.corpus.entries import phones_cell
 from earmark.corpus.rows import column_name, tidy
 from earmark.corpus.utterance import RATE, Quality, Utterance
 from earmark.errors import Problems, UserError
@@ -117,6 +118,7 @@ def utterance_from(supervision: Manifest, audio: Path, fold: int) -> Utterance:
         key: stored[key] for key in stored.keys() & Utterance.__dataclass_fields__.keys()
     }
     fields["quality"] = Quality(**fields["quality"])
+    fields["phones"] = tuple(map(tuple, fields.get("phones", ())))
     return Utterance(
         id=supervision["id"],
         speaker=supervision["speaker"],
@@ -134,6 +136,7 @@ def supervision_cells(supervision: Manifest) -> dict[str, str]:
     if ours := custom.pop("earmark", None):  # reimport.py restores the ratings and the split
         custom = {k: v for k, v in custom.items() if k not in ("score", "split")} | ours["metadata"]
         custom |= {key: ours[key] or None for key in ("group", "visit", "simulated")}
+        custom["phones"] = phones_cell(ours.get("phones", ())) or custom.get("phones")
     if isinstance(custom.get("score"), list):
         custom |= {f"score_{i}": value for i, value in enumerate(custom.pop("score"), start=1)}
     return {

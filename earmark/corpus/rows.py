@@ -14,6 +14,7 @@ KNOWN = (
     "utt",
     "speaker",
     "text",
+    "phones",
     "start",
     "end",
     "channel",
@@ -56,6 +57,10 @@ class Listing:
     files: list[Path]  # those that describe the corpus, for the stamp
     # Those that came as a table. An id is a row's `utt`, or its speaker and visit.
     ratings: list[Rating] = field(default_factory=list)
+    # Of a published corpus, which has more ratings than a config need ask for: the scale that a
+    # config's only one means, unless it names another. Words and phones are then taken only by a
+    # scale that gives their range.
+    main_scale: str = ""
 
 
 def column_name(header: str) -> str:

@@ -2,25 +2,34 @@
 
 import hashlib
 import json
+import re
 import shutil
 import tarfile
 import urllib.request
 import zlib
+from collections.abc import Iterator
 from http.client import HTTPException
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
+from earmark.corpus.entries import phones_cell
 from earmark.corpus.kaldi_import import read_kaldi
-from earmark.corpus.rows import Listing
+from earmark.corpus.rows import Listing, Row
 from earmark.errors import Problems, UserError
+from earmark.phonetics.lexicon import Lexicon, words_of
+from earmark.ratings.table import Level, Rating
 from earmark.store.atomic import replacing
 
 SCORES = "scores-detail.json"
+_SCALES = {"accuracy": "accuracy", "fluency": "fluency", "prosody": "prosodic"}  # ours: its key
+_MARKS = {"{": 1.0, "(": 0.0}  # a phone with a heavy accent; one that is wrong or missed
+_CORRECT = 2.0
 
 
 def read_speechocean762(root: Path, problems: Problems) -> Listing:
-    """Sentence accuracy from all five raters, with the official split if test/ is there."""
+    """All five raters' scores and marks, with the official split if test/ is there."""
     score_files = [path for path in (root / SCORES, root / "resource" / SCORES) if path.is_file()]
     if not score_files or not (root / "train" / "wav.scp").is_file():
         raise UserError(
@@ -32,20 +41,52 @@ def read_speechocean762(root: Path, problems: Problems) -> Listing:
     except ValueError as error:
         raise UserError(f"{score_files[0]}: {error}. Unpack the corpus again.") from None
 
-    corpus = Listing([], score_files[:1])
+    corpus = Listing([], score_files[:1], main_scale="accuracy")
     splits = ["train", "test"] if (root / "test").is_dir() else ["train"]
     for split in splits:
         listing = read_kaldi(root / split, problems)
         for row in listing.rows:
-            accuracies = scores.get(row.get("utt"), {}).get("accuracy", [])
-            if not isinstance(accuracies, list) or (split == "train" and not accuracies):
+            try:
+                ratings = list(_ratings(row, scores.get(row.get("utt"), {})))
+            except (AttributeError, KeyError, TypeError, ValueError):
+                ratings = None
+            if ratings is None or (split == "train" and not ratings):
                 problems.add(row.place, f"{SCORES} has no ratings for it. Unpack the corpus again.")
-                continue
-            row.cells |= {f"score_{n}": str(value) for n, value in enumerate(accuracies, start=1)}
+            corpus.ratings += ratings or []
             row.cells["split"] = split if len(splits) > 1 else ""
         corpus.rows += listing.rows
         corpus.files += listing.files
     return corpus
+
+
+def _ratings(row: Row, entry: dict[str, Any]) -> Iterator[Rating]:
+    """Also gives the row the phones that the raters marked."""
+
+    def panel(position: str, level: Level, scale: str, values: list[float]) -> Iterator[Rating]:
+        for rater, value in enumerate(values, start=1):
+            yield Rating(row.get("utt") + position, level, scale, str(rater), float(value))
+
+    for scale, key in _SCALES.items():
+        yield from panel("", "utterance", scale, entry.get(key, []))
+    words, labels = entry.get("words", []), words_of(row.get("text"), "en")
+    if len(words) != len(labels):  # a hyphen would put each later rating on the wrong word
+        return
+    expected = []
+    for number, (word, label) in enumerate(zip(words, labels, strict=True), start=1):
+        yield from panel(f" {number}", "word", "accuracy", word.get("accuracy", []))
+        phones = word.get("ref-phones", "").split()
+        expected.append(phones or Lexicon("en").pronounce(label)[0])
+        for rater, marks in enumerate(map(_marks, word.get("phones", [])), start=1):
+            for place, value in enumerate(marks if len(marks) == len(phones) else [], start=1):
+                id = f"{row.get('utt')} {number} {place}"
+                yield Rating(id, "phone", "accuracy", str(rater), value)
+    row.cells["phones"] = phones_cell(expected)
+
+
+def _marks(written: str) -> list[float]:
+    """From "K {AO0} (L) [AH0]". Square brackets hold a phone that was added, and has no score."""
+    expected = re.sub(r"\[.*?\]", " ", written)
+    return [_MARKS.get(bracket, _CORRECT) for bracket in re.findall(r"([{(]?)\w+", expected)]
 
 
 def download(url: str, root: Path) -> None:

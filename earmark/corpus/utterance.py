@@ -10,6 +10,7 @@ RATE = 16_000
 NEVER_TESTED = 0  # the fold of a fixed split's training speakers
 
 Sitting = tuple[str, str]  # speaker and visit: what one speaker-level score describes
+Phones = tuple[tuple[str, ...], ...]  # for each word of a prompt, the phones to be said
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Utterance:
     recording: str = ""  # where it came from, for alignments that are timed from there
     offset: float = 0.0
     simulated: bool = False
+    phones: Phones = ()  # if the corpus says which it expects; else the lexicon's usual ones hold
 
     @property
     def duration(self) -> float:

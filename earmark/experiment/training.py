@@ -19,6 +19,7 @@ from earmark.experiment.queue import Queue
 from earmark.jobs.progress import Progress
 from earmark.jobs.seeds import derive_seed
 from earmark.ratings.folds import stratified_folds
+from earmark.ratings.table import speaker_scores
 from earmark.store.outputs import Output
 from earmark.systems.base import Fitting, Predictions, State
 from earmark.systems.catalog import hears_whole_sittings, make_system
@@ -48,16 +49,24 @@ def _run_fit(design: Design, fit: Fit, source: Source, fitting: Fitting) -> Held
         original_only = getattr(config, fit.system).model_copy(update={"versions": "original"})
         config = config.model_copy(update={fit.system: original_only})
     training, testing = design.split(fit)
-    targets = design.targets[config.scale.name]
     members = {
         each.system: HeldOut.read(each.directory(design.exp)).scores
         for each in fit.prerequisites(config)
         if each.inner
     }
-    ratings = {u.id: targets[u.id] for u in training if u.id in targets}
-    train = Dataset(training, source, ratings, members)
+    others = dict(design.targets)
+    targets = others.pop(config.scale.name)
+    # Words and phones belong to the first scale. Those of inner folds and variants are never read.
+    detailed = config.scale == design.config.scale and not (fit.inner or fit.variant)
+    parts = design.ratings.part_targets(config.scale.name) if detailed else {}
+    everyone = Dataset(training, source, targets, members, parts, others)
+    train = everyone.where(lambda utterance: True)  # which drops the test speakers' ratings
+    fitting = replace(fitting, details=detailed)
     if fit.inner:
-        return _cross_validate(fit.system, config, train, fitting)
+        # Scales that deal the same inner folds can share their work.
+        first = speaker_scores(training, design.targets[design.config.scale.name])
+        dealt_by = first if first.keys() == train.speaker_scores.keys() else train.speaker_scores
+        return _cross_validate(fit.system, config, train, dealt_by, fitting)
 
     system = make_system(fit.system, config)
     system.fit(train, fitting)
@@ -90,9 +99,10 @@ def _by_id(utterances: list[Utterance], scores: np.ndarray) -> dict[str, float]:
     return dict(zip((u.id for u in utterances), scores.tolist(), strict=True))
 
 
-def _cross_validate(name: str, config: Config, train: Dataset, fitting: Fitting) -> HeldOut:
+def _cross_validate(
+    name: str, config: Config, train: Dataset, scores: dict[str, float], fitting: Fitting
+) -> HeldOut:
     """Predictions for training speakers, each from a model that heard neither them nor the test."""
-    scores = train.speaker_scores
     folds = min(config.fusion.inner_folds, len(scores))
     fold_of = stratified_folds((u.speaker for u in train.utterances), scores, folds, config.seed)
 
@@ -102,7 +112,9 @@ def _cross_validate(name: str, config: Config, train: Dataset, fitting: Fitting)
         system = make_system(name, config)
         system.fit(
             train.where(lambda u: fold_of[u.speaker] != fold),
-            Fitting(derive_seed(fitting.seed, fold), scratch, progress),
+            replace(
+                fitting, seed=derive_seed(fitting.seed, fold), scratch=scratch, progress=progress
+            ),
         )
         left_out = train.where(lambda u: fold_of[u.speaker] == fold)
         return left_out.utterances, system.score(left_out)

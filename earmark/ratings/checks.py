@@ -11,7 +11,7 @@ from earmark.corpus.rows import column_name, words_in
 from earmark.corpus.utterance import Utterance
 from earmark.errors import Problems
 from earmark.ratings.columns import NOT_RATERS, UNNAMED, is_named
-from earmark.ratings.table import Ratings, sitting_id, speaker_scores
+from earmark.ratings.table import PARTS, Ratings, sitting_id, speaker_scores
 from earmark.wording import count, listed
 
 _FEWEST = 5  # ratings, to judge a rater by
@@ -46,7 +46,7 @@ def _heaped_codes(
     ratings: Ratings, scale: Scale, speaker_of: dict[str, str], config: Sheets
 ) -> list[str]:
     # A speaker's rating, repeated on each of their rows, was given once.
-    rows = (row for row in ratings.rows if row.scale == scale.name)
+    rows = (row for row in ratings.rows if row.scale == scale.name and row.level not in PARTS)
     tally = Counter(v for _, _, v in {(speaker_of.get(r.id, r.id), r.rater, r.value) for r in rows})
     trusted = set(map(parse_number, config.trust))
 

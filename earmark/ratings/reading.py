@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from unicodedata import normalize
 
 from earmark.config import Config, Scale
@@ -13,13 +14,13 @@ from earmark.corpus.rows import KNOWN, Listing, Row, column_name
 from earmark.corpus.sheets import Sheet, read_tables
 from earmark.corpus.utterance import Utterance
 from earmark.errors import Problems, UserError
-from earmark.phonetics.prompts import words_of
 from earmark.ratings import columns
 from earmark.ratings.columns import LONG, UNNAMED, Layout
 from earmark.ratings.joining import KEYS, Index, Match
+from earmark.ratings.parts import Prompts
 from earmark.ratings.restating import Rated, mean_columns, restates, review_columns
 from earmark.ratings.surveys import read_surveys
-from earmark.ratings.table import Level, Rating, Ratings, sitting_id
+from earmark.ratings.table import PARTS, Level, Rating, Ratings, sitting_id, split_id
 from earmark.ratings.values import is_missing_code, parse_rating, score_answers
 from earmark.wording import listed
 
@@ -62,6 +63,9 @@ class Reading:
     from_answers: bool = False
     _scale_cells: dict[str, Scale | None] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._prompts = Prompts(self.config)
+
     def read(self, listing: Listing, name: str) -> None:
         rows = listing.rows
         place = rows[0].place.rpartition(":")[0] or name if rows else name
@@ -89,6 +93,7 @@ class Reading:
         self._take_listed(listing, name)
         for sheet, (_, layout) in zip(sheets, with_ratings[1:], strict=True):
             self._read_sheet(sheet, layout, index)
+        self._prompts.check_phones(listing.rows, self.problems)
         self._keep_one_version()
         self._name_raters()
         self._tidy_metadata(listing.rows)
@@ -171,7 +176,7 @@ class Reading:
         self, matches: list[Match], layout: Layout, place: str, sheet: Sheet | None, by_word: bool
     ) -> list[str]:
         """Collect a sheet's ratings. Returns the columns that hold or restate them."""
-        cells = list(self._values(matches, layout))
+        cells = list(self._values(matches, layout, by_word))
         by_row: dict[tuple[Scale, int], dict[str, float]] = defaultdict(dict)
         for match, column, scale, value in cells:
             by_row[scale, id(match.row)][column] = value
@@ -205,18 +210,17 @@ class Reading:
         return [*layout.columns, *ignored, *["scale"] * bool(layout.ratings)]
 
     def _values(
-        self, matches: list[Match], layout: Layout
+        self, matches: list[Match], layout: Layout, by_word: bool
     ) -> Iterator[tuple[Match, str, Scale, float]]:
         for match in matches:
             row = match.row
+            level = next((each for each in PARTS[::-1] if by_word and row.get(each)), "")
             for column, meaning in layout.ratings.items():
                 scale = meaning.scale or self._scale_cells.get(row.get("scale"))
                 try:
                     if not scale and row.get(column) and not row.get("scale"):
                         raise UserError("is filled in, but scale is empty. Name it on every row.")
-                    value = (
-                        parse_rating(row.get(column), scale, self.config.missing) if scale else None
-                    )
+                    value = self._parse(row.get(column), scale, level) if scale else None
                 except UserError as error:
                     self.problems.add(row.place_of(column), f"{column} {error}")
                     continue
@@ -228,6 +232,13 @@ class Reading:
             pairs = [(match.row, match.speech[0]) for match in of_row.values()]
             for row, column, ppd in score_answers(pairs, layout.heard, self.config, self.problems):
                 yield of_row[id(row)], column, self.config.scale, ppd
+
+    def _parse(self, cell: str, scale: Scale, level: str) -> float | None:
+        try:
+            return parse_rating(cell, scale.at(level), self.config.missing)
+        except UserError as error:
+            other = f" If {level}s have a range of their own, give it as the scale's `{level}s`."
+            raise UserError(f"{error}{other * (level in PARTS)}") from None
 
     def _position(self, match: Match) -> tuple[Level, str]:
         word, phone = match.row.get("word"), match.row.get("phone")
@@ -241,9 +252,7 @@ class Reading:
             )
         if len(match.speech) > 1 or match.level != "utterance":
             raise UserError("rates a word, but not of one utterance. Add a utt column.")
-        text = match.speech[0].get("text")
-        if text and numbers[0] > (words := len(words_of(text, self.config.language))):
-            raise UserError(f"word is {word}, but the prompt has {words}. Count words from 1.")
+        self._prompts.check_position(match.speech[0], *map(int, numbers))
         return "phone" if phone else "word", "".join(f" {number:.0f}" for number in numbers)
 
     def _refuse_hidden_keys(self, sheet: Sheet, matches: list[Match], others: list[str]) -> None:
@@ -267,8 +276,9 @@ class Reading:
         """Ratings that came as a table, as from one of our own data directories."""
         scales = {column_name(scale.name): scale for scale in self.config.scales}
         stored = list(dict.fromkeys(rating.scale for rating in listing.ratings))
-        if len(stored) == len(scales) == 1 and not self.config.ratings:
-            scales = {column_name(stored[0]): self.config.scale}
+        sole = stored[0] if len(stored) == 1 and not self.config.ratings else listing.main_scale
+        if sole and len(scales) == 1 and not scales.keys() & set(map(column_name, stored)):
+            scales = {column_name(sole): self.config.scale}
         for each in stored:
             if self.headers.ignores(
                 [column_name(each), f"{column_name(name)}:{column_name(each)}"]
@@ -280,20 +290,22 @@ class Reading:
                 )
         utts = {row.get("utt"): row for row in listing.rows}
         sittings = {f"{r.get('speaker')} {r.get('visit')}".rstrip(): r for r in listing.rows[::-1]}
+
+        @cache  # a corpus may have a million ratings, of a few values
+        def is_given(scale_name: str, level: Level, value: float) -> bool:
+            scale = self._scale_cells[scale_name]
+            if not scale or (listing.main_scale and level in PARTS and not scale.own_range(level)):
+                return False
+            numeric = scale.model_copy(update={"labels": ()})
+            return self._parse(f"{value:.15g}", numeric, level) is not None
+
         for id, level, scale_name, rater, value in listing.ratings:
-            utt = id.rsplit(" ", {"word": 1, "phone": 2}.get(level, 0))[0]
+            utt = split_id(id, level)[0]
             row = (sittings if level == "sitting" else utts).get(utt)
             if not row or not (scale := self._scale_cells[scale_name]):
                 continue
             try:
-                if (
-                    parse_rating(
-                        f"{value:.15g}",
-                        scale.model_copy(update={"labels": ()}),
-                        self.config.missing,
-                    )
-                    is not None
-                ):
+                if is_given(scale_name, level, value):
                     self.given.append(
                         Given(row, level, id[len(utt) :], scale, rater, value, row.place)
                     )

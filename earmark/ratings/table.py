@@ -17,6 +17,8 @@ RATINGS = "ratings.tsv"
 
 Level = Literal["sitting", "utterance", "word", "phone"]
 Targets = Mapping[str, float]  # by utterance id: the raters' mean on one scale. Unrated: absent.
+Position = tuple[int, ...]  # in a prompt: (word,) or (word, phone), counted from 1
+PARTS: tuple[Level, ...] = ("word", "phone")
 
 
 class Rating(NamedTuple):
@@ -51,12 +53,30 @@ class Ratings:
     def targets(self, scale: str, speech: Iterable[Utterance]) -> dict[str, float]:
         return {id: fmean(given.values()) for id, given in self.by_rater(scale, speech).items()}
 
+    def parts_by_rater(self, scale: str, level: Level) -> dict[str, dict[str, float]]:
+        """For each rated word or phone, each rater's mean."""
+        passes = _passes(row for row in self.rows if row.level == level and row.scale == scale)
+        return {
+            id: {rater: sum(values) / len(values) for rater, values in given.items()}
+            for (_, _, id), given in passes.items()
+        }
+
+    def part_targets(self, scale: str) -> dict[str, dict[Position, float]]:
+        """The raters' mean for each rated word and phone, by the id of its utterance."""
+        return self._part_targets.get(scale, {})
+
+    @cached_property
+    def _part_targets(self) -> dict[str, dict[str, dict[Position, float]]]:
+        targets: dict[str, dict[str, dict[Position, float]]] = defaultdict(dict)
+        for (scale, level, id), given in _passes(r for r in self.rows if r.level in PARTS).items():
+            utterance, position = split_id(id, level)
+            mean = fmean([sum(values) / len(values) for values in given.values()])
+            targets[scale].setdefault(utterance, {})[position] = mean
+        return targets
+
     @cached_property
     def _passes(self) -> dict[tuple[str, Level, str], dict[str, list[float]]]:
-        passes: dict[tuple[str, Level, str], dict[str, list[float]]] = defaultdict(dict)
-        for row in self.rows:
-            passes[row.scale, row.level, row.id].setdefault(row.rater, []).append(row.value)
-        return dict(passes)
+        return _passes(row for row in self.rows if row.level not in PARTS)
 
     def write(self, path: Path) -> None:
         text = io.StringIO()
@@ -70,6 +90,23 @@ class Ratings:
         with path.open(encoding="utf-8", newline="") as file:
             _, *rows = csv.reader(file, delimiter="\t")
         return Ratings([Rating(i, cast(Level, at), s, r, float(v)) for i, at, s, r, v in rows])
+
+
+def _passes(rows: Iterable[Rating]) -> dict[tuple[str, Level, str], dict[str, list[float]]]:
+    passes: dict[tuple[str, Level, str], dict[str, list[float]]] = defaultdict(dict)
+    for id, level, scale, rater, value in rows:
+        passes[scale, level, id].setdefault(rater, []).append(value)
+    return dict(passes)
+
+
+def part_id(utterance: str, position: Position) -> str:
+    return " ".join([utterance, *map(str, position)])
+
+
+def split_id(id: str, level: Level) -> tuple[str, Position]:
+    """What is rated as a whole, and the place of a word or phone in it."""
+    whole, *numbers = id.rsplit(" ", PARTS.index(level) + 1 if level in PARTS else 0)
+    return whole, tuple(map(int, numbers))
 
 
 def sitting_id(utterance: Utterance) -> str:

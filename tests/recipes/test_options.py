@@ -110,7 +110,9 @@ def test_speechocean762_is_downloaded_and_keeps_its_ids_and_its_split(tmp_path):
         ids = {f"0{speaker}0011": speaker for speaker in speakers}
         for id, speaker in ids.items():
             write_wav(root / f"WAVE/SPEAKER{speaker}/{id}.WAV", voice(int(speaker)))
-            scores[id] = {"accuracy": [len(scores), 9, 8, 8, 10]}
+            scores[id] = {
+                key: [len(scores), 9, 8, 8, 10] for key in ["accuracy", "fluency", "prosodic"]
+            }
         (root / split / "utt2spk").write_text("".join(f"{i} {s}\n" for i, s in ids.items()))
         scp = "".join(f"{i}\tWAVE/SPEAKER{s}/{i}.WAV\n" for i, s in ids.items())
         (root / split / "wav.scp").write_text(scp)

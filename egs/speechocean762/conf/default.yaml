@@ -1,11 +1,21 @@
-# Every system, on a schedule for two cores. docs/config.md lists every key.
-scale: {name: sentence accuracy, low: 0, high: 10, higher_is_better: true, ordinal: false}
+# Three scales, with words and phones, for two cores. docs/config.md lists every key.
+scale:
+  - name: accuracy
+    low: 0
+    high: 10
+    higher_is_better: true
+    consensus: median # as published work has it
+    words: {low: 0, high: 10}
+    phones: {low: 0, high: 2}
+  - {name: fluency, low: 0, high: 10, higher_is_better: true, consensus: median, timing: true}
+  - {name: prosody, low: 0, high: 10, higher_is_better: true, consensus: median}
 language: en
 
-systems: [ffdnn, blstm_framewise, blstm_final, blstm_mean, blstm_attention, blstm_hierarchical, bigru_attention, wagner_fischer, xvector, nasality, gop, encoder, fusion]
+systems: [gop, encoder, fusion] # all_systems.yaml adds the networks
 folds: 5 # where the corpus has no test/
 seed: 0
 
+# The networks' schedule, for when they are asked for.
 train:
   features: mfcc
   epochs: 12
