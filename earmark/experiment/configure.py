@@ -101,6 +101,8 @@ def _resolve(recipe: Path, options: dict[str, str], corpus: str, format: int) ->
         layers.set(("front_end",), dict(FRONT_END_OF_FORMAT_1), "format 1")
     layers.set(("corpus",), corpus, "--corpus")
     layers.add_file(recipe / "conf" / "default.yaml", recipe / "conf")
+    if format == 1 and (then := recipe / "conf" / "format1.yaml").is_file():
+        layers.add_file(then, then.parent)
     if chosen := options.get("config"):
         in_recipe = chosen.startswith(_IN_RECIPE)
         file = recipe / chosen.removeprefix(_IN_RECIPE) if in_recipe else Path(chosen).expanduser()

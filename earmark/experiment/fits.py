@@ -195,11 +195,13 @@ class Design:
 
         _, *others = (self.freshness.require(path, stage) for path, stage in inputs.items())
         targets = self.targets[self.scale_of(fit).name]
+        parts = self.ratings.part_targets(self.scale_of(fit).name)
         stamp.name_work(
             provenance.code(*_FITTING_CODE),
             os.environ.get("CUDA_VISIBLE_DEVICES") == "",
             self._speech,
             [targets.get(u.id) for u in self.split(fit)[0]],
+            [list(parts.get(u.id, {}).items()) for u in self.split(fit)[0] if parts],
             [each.work or each.digest for each in others],
         )
         return stamp

@@ -34,7 +34,7 @@ _SETTINGS = (
     *("corpus", "folds", "seed", "twins", "ratings", "worksheet", "columns", "ignore_columns"),
     *("missing", "raters", "controls", "trust", "ppd_costs", "scales"),
 )
-_OF_ONE_SCALE = ("scale.low", "scale.high", "scale.labels")
+_OF_ONE_SCALE = ("scale.low", "scale.high", "scale.labels", "scale.words", "scale.phones")
 
 
 @dataclass
@@ -102,6 +102,7 @@ def read_rated(
             recording=entry.recording,
             offset=entry.start,
             simulated=entry.simulated,
+            phones=entry.phones,
         )
         for entry, (utt, speaker), group, metadata in zip(entries, *details, strict=True)
     ]
