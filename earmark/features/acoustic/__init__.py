@@ -1,0 +1,24 @@
+"""The acoustic measures that clinicians know: of one recording, and of a sitting."""
+
+from earmark.features.acoustic.recording import Measures, measure
+from earmark.features.acoustic.table import (
+    COLUMNS,
+    MEASURES,
+    TASKS,
+    Measure,
+    is_sustained,
+    named,
+    pool,
+)
+
+__all__ = [
+    "COLUMNS",
+    "MEASURES",
+    "TASKS",
+    "Measure",
+    "Measures",
+    "is_sustained",
+    "measure",
+    "named",
+    "pool",
+]

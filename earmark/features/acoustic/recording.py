@@ -1,0 +1,183 @@
+"""All the measures of one recording, as a row."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy
+
+from earmark.config import Config
+from earmark.corpus.pcm import between_zeros
+from earmark.corpus.utterance import RATE
+from earmark.features.acoustic import periods, spectra
+from earmark.features.acoustic.periods import STEP, runs
+from earmark.features.acoustic.spectra import decibels, level
+from earmark.features.acoustic.table import COLUMNS
+from earmark.features.kinds import Extractor
+
+_MARGIN = 8 * STEP  # more than any window reaches beyond its frame
+_BLOCK = 200  # frames at once, which stay in the cache
+_SURE_DB, _SOUNDING_DB, _OVER_ROOM_DB = 15, 30, 6
+_SHORTEST, _PAUSE = 10, 25  # frames: of sound or voicing that can be measured, and of a pause
+_DIP_DB = 2  # between syllables
+_LEAST_VOICED, _LEAST_CPP_DB = 0.15, 3.6
+_NEEDS_WIDE_BAND = ("cpps", "tilt", "lh_ratio", "h1_h2", "a1_p0", "a1_p1", "vlhr", "cpp_voiced")
+
+
+class Measures(Extractor):
+    """One row for each utterance. Coughs and the like are muted first, as for every system."""
+
+    def __init__(self, config: Config) -> None:
+        self.front_end = config.front_end
+
+    def extract(self, pcm: np.ndarray, text: str = "") -> np.ndarray:
+        from earmark.features.sounds import heard
+
+        return measure(heard(pcm, self.front_end)[0])[None]
+
+
+def measure(pcm: np.ndarray) -> np.ndarray:
+    """The COLUMNS of 16 kHz samples, with NaN for each that the recording cannot give."""
+    values = _measure(pcm[between_zeros(pcm)]) if len(pcm) else {}
+    return np.array([values.get(key, np.nan) for key in COLUMNS], np.float32)
+
+
+def _measure(pcm: np.ndarray) -> dict[str, float]:
+    if pcm.min() == pcm.max():
+        return {}
+    sound, step = _scaled(pcm)
+    centres, levels = _frames(sound)
+    sounding = _sounding(levels)
+    if sounding.sum() < _SHORTEST:
+        return {}
+    span = slice(sounding.argmax(), len(sounding) - sounding[::-1].argmax())
+    centres, levels, sounding = centres[span], levels[span], sounding[span]
+    gaps = np.diff(runs(~sounding)).ravel()
+
+    pitches, strengths = _in_blocks(periods.candidates, sound, centres)
+    f0 = np.where(sounding, periods.best_path(pitches, strengths), np.float32(np.nan))
+    power, cpp, core = _in_blocks(spectra.analyse, sound, centres[sounding])
+    periodicity = strengths[sounding, 1:].max(axis=1).clip(min=0)
+    bands = spectra.band_levels(power)
+    loud = levels[sounding] > np.percentile(levels[sounding], 90) - 12
+    shapes = bands[:, 1:10] - bands[:, 1:10].mean(axis=1, keepdims=True)
+    values = {
+        "duration": len(centres) * STEP / RATE,
+        "pauses": 100 * gaps[gaps >= _PAUSE].sum() / len(centres),
+        "voiced": 0.0,
+        "cpps": cpp.mean(),
+        "tilt": spectra.tilt(power),
+        "lh_ratio": np.mean(level(power, 0, 4000) - level(power, 4000, 7000)),
+        "shape_change": np.abs(shapes[loud] - np.median(shapes[loud], axis=0)).mean(),
+        "shape_step": np.abs(shapes[3:] - shapes[:-3]).mean(),
+        "core_cpp": core.mean(),
+        "core_cpp_sd": core.std(),
+        "core_cpp_low": np.percentile(core, 20),
+        "core_cpp_high": np.percentile(core, 90),
+        "periodicity": periodicity.mean(),
+        "periodicity_low": periodicity[loud].mean(),
+        "level_sd": levels[sounding].std(),
+        "level_step": np.median(np.abs(np.diff(levels[sounding], 2))),
+    }
+    relative = bands[loud] - bands[loud][:, 1:10].mean(axis=1, keepdims=True)
+    values |= {f"band_{n}": v for n, v in enumerate(relative.mean(axis=0))}
+    values |= {f"bandsd_{n}": v for n, v in enumerate(relative.std(axis=0))}
+
+    voiced = np.isfinite(f0)
+    own = voiced[sounding]
+    # A whisper's formants can pass for a pitch, but they leave no peak in the cepstrum.
+    if own.sum() >= _SHORTEST and core[own].mean() > _LEAST_CPP_DB:
+        values["voiced"] = 100 * own.mean()
+        values["cpp_voiced"] = cpp[own].mean()
+        if own.mean() >= _LEAST_VOICED:
+            values |= _voice(sound, centres, f0, power[own])
+            values["rate"] = _syllables(levels, voiced) / values["duration"]
+    if spectra.is_narrow(power, step):
+        values |= dict.fromkeys(_NEEDS_WIDE_BAND, np.nan)
+    return values
+
+
+def _scaled(pcm: np.ndarray) -> tuple[np.ndarray, float]:
+    """The sound with margins, without rumble and at a peak of 1; and what a 16-bit step became."""
+    sound = rumble = np.pad(pcm.astype(np.float32) - np.float32(pcm.mean()), _MARGIN)
+    for _ in range(2):
+        rumble = scipy.ndimage.uniform_filter1d(rumble, RATE // 30)
+    sound = sound - rumble
+    step = 1 / float(np.abs(sound).max())
+    return sound * step, step
+
+
+def _frames(sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Their centres and levels. One is on the highest peak, so silence before it moves none."""
+    centres = np.arange(_MARGIN + np.abs(sound).argmax() % STEP, len(sound) - _MARGIN, STEP)
+    window = np.hanning(4 * STEP).astype(np.float32)
+    (powers,) = _in_blocks(
+        lambda squares, own: (periods.frames_at(squares, own, len(window)) @ window,),
+        sound**2,
+        centres,
+    )
+    return centres, decibels(powers)
+
+
+def _in_blocks(
+    analyse: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, ...]],
+    sound: np.ndarray,
+    centres: np.ndarray,
+) -> list[np.ndarray]:
+    blocks = np.array_split(centres, len(centres) // _BLOCK + 1)
+    return list(map(np.concatenate, zip(*(analyse(sound, own) for own in blocks), strict=True)))
+
+
+def _sounding(levels: np.ndarray) -> np.ndarray:
+    """Whether each frame is the speaker's sound, and neither a pause nor the room beyond it."""
+    if len(levels) < _SHORTEST:
+        return np.zeros(len(levels), bool)
+    lasting = scipy.ndimage.median_filter(levels, 9)  # a click has no say
+    top = lasting.max()
+    sure = np.flatnonzero(lasting >= top - _SURE_DB)
+    # The room is measured close to the speech, so that more silence cannot move it.
+    room = lasting[max(sure[0] - _PAUSE, 0) : sure[-1] + _PAUSE].min()
+    sounding = levels >= np.clip(room + _OVER_ROOM_DB, top - _SOUNDING_DB, top - _SURE_DB)
+    # Faint sound that a pause parts from all sure speech is a breath, or the room.
+    for start, end in runs(scipy.ndimage.maximum_filter1d(sounding, _PAUSE)):
+        sounding[start:end] &= lasting[start:end].max() >= top - _SURE_DB - 5
+    return sounding
+
+
+def _voice(
+    sound: np.ndarray, centres: np.ndarray, f0: np.ndarray, power: np.ndarray
+) -> dict[str, float]:
+    """What needs a pitch. `power` has the voiced frames alone."""
+    voiced = np.isfinite(f0)
+    jitter, shimmer = periods.perturbation(sound, centres, f0)
+    hnr = periods.harmonicity(sound, centres[voiced], f0[voiced])
+    semitones = 12 * np.log2(f0[voiced])
+    mean = power.mean(axis=0)
+    return {
+        "hnr": hnr.mean(),
+        "hnr_sd": hnr.std(),
+        "hnr_high": np.percentile(hnr, 90),
+        "jitter": jitter,
+        "shimmer": shimmer,
+        "f0": np.median(f0[voiced]),
+        "f0_sd": semitones.std(),
+        "f0_step": np.abs(np.diff(semitones, 2)).clip(max=1).mean(),
+        "f0_jumps": np.mean(np.abs(semitones - np.median(semitones)) > 7),
+        "vlhr": float(level(mean, 60, 600) - level(mean, 600, 7000)),
+        **spectra.harmonics(power, f0[voiced]),
+        **{f"comb_{n}": v for n, v in enumerate(spectra.combs(power, f0[voiced]))},
+    }
+
+
+def _syllables(levels: np.ndarray, voiced: np.ndarray) -> int:
+    """Voiced peaks of loudness with a dip on each side (de Jong and Wempe 2009)."""
+    count, rising, extreme, is_voiced = 0, True, -np.inf, False
+    smooth = scipy.ndimage.uniform_filter1d(levels, 3)
+    for value, has_pitch in zip(
+        [*smooth.tolist(), -np.inf], [*voiced.tolist(), False], strict=True
+    ):
+        if (value > extreme) == rising:
+            extreme, is_voiced = value, has_pitch
+        elif abs(value - extreme) >= _DIP_DB:
+            count += rising and is_voiced
+            rising, extreme, is_voiced = not rising, value, has_pitch
+    return count
