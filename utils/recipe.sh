@@ -17,10 +17,11 @@ option stop_stage $last_stage number "the last stage to run"
 option corpus "" text "$corpus_help"
 option ratings "" list "a sheet of ratings or of metadata to join to the corpus; may be repeated"
 option prompts "" text "a list of prompts, one a line, by which stage 0 cuts whole sittings"
+option typical "" text "a corpus of other, unrated adults, to train on as presumed typical"
 option dir "$recipe" text "where data/ and exp/ go; it remembers the corpus, config and overrides"
 option config "" text "settings to lay over conf/default.yaml, such as conf/paper.yaml"
 option systems "" text "the systems to train, in quotes"
-option folds "" text "how many speaker folds, or loso to leave one speaker out"
+option folds "" text "how many speaker folds, or loso or site to leave one speaker or site out"
 option epochs "" count "epochs for every network"
 option seed "" text "seeds the folds, the copies and the training; \"0 1 2\" repeats the training"
 option cache "" text "a folder in which experiments share their features"
@@ -91,7 +92,7 @@ if [ -f exp/evidence.json ]; then # what `earmark export` wrote
 fi
 
 overrides=()
-for each in corpus prompts ratings config systems folds epochs seed cache; do
+for each in corpus prompts typical ratings config systems folds epochs seed cache; do
   [ -z "${!each}" ] || overrides+=("$each=${!each}")
 done
 exec 9>>exp/.lock

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -48,11 +48,11 @@ def decode_all(
     folder: Path,
     config: Config,
     problems: Problems,
-    folds: dict[str, int] | None = None,
+    foldings: Sequence[dict[str, int]] = (),
 ) -> list[Utterance]:
     """Write each entry's WAV to `folder`, and return the utterances with what was measured.
 
-    Speakers whose recordings are two edits of one sitting are moved to one fold, in `folds`.
+    Speakers whose recordings are two edits of one sitting are moved to one fold, in each folding.
     """
     folder.mkdir()
     by_recording = defaultdict(list)
@@ -86,14 +86,14 @@ def decode_all(
             heard.append(result[1])
 
     edits = leaks.check_audio(heard, partial(_are_two_edits, {}), problems)
-    if folds:
-        ids = {u.speaker_name: u.speaker for u in utterances}
+    ids = {u.speaker_name: u.speaker for u in utterances}
+    for folds in foldings:
         folds |= leaks.join_folds(folds, [(ids[a.speaker], ids[b.speaker]) for a, b in edits])
     for twin, entry in edits:
         print(
             f"{entry.row.place}: {entry.speaker} has the same speech as {twin.speaker} at"
             f" {twin.row.place}, in another edit of the recording. They are one person"
-            + (", and are kept in one fold." if folds else ".")
+            + (", and are kept in one fold." if foldings else ".")
         )
     return decoded
 

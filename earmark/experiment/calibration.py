@@ -1,15 +1,18 @@
 """The errors that the folds' models made on held-out speakers, for each number of items."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from earmark.config import Scale
 from earmark.corpus.utterance import Utterance, by_sitting
 from earmark.experiment.finished import Experiment
+from earmark.experiment.fits import Fit
+from earmark.experiment.held_out import HeldOut
 from earmark.jobs.seeds import derive_seed
 from earmark.predict.intervals import FEWEST_SPEAKERS, Errors, Intervals, Margin, Spread, margins
+from earmark.ratings.sites import site_of
 from earmark.ratings.table import speaker_scores
 from earmark.systems.catalog import hears_whole_sittings
 from earmark.systems.dataset import ArkSource
@@ -29,6 +32,7 @@ class _Heard:
 
 
 def calibrate(experiment: Experiment, scale: Scale, name: str) -> Intervals:
+    """From errors on sites that were left out, where the corpus has enough sites."""
     targets = experiment.targets[scale.name]
     rated = [u for u in experiment.tested if u.id in targets]
     if not rated:
@@ -37,7 +41,13 @@ def calibrate(experiment: Experiment, scale: Scale, name: str) -> Intervals:
 
     sittings, by_speaker = list(by_sitting(rated).values()), speaker_scores(rated, targets)
     hear = _afresh if hears_whole_sittings(name, experiment.config) else _from_means
-    heard = hear(experiment, scale, name, sittings)
+    fits = experiment.site_fits(name, scale)
+    fits = fits or [experiment.fit(name, fold, scale) for fold in experiment.tested_folds]
+    heard = hear(experiment, fits, sittings)
+    sites, by_site = None, fits[0].by_site or experiment.config.folds == "site"
+    if by_site:
+        fold_of = {u.speaker: fit.fold for fit in fits for u in experiment.split(fit)[1]}
+        sites = np.array([fold_of[speaker] for speaker in by_speaker])
 
     numbers = {speaker: number for number, speaker in enumerate(by_speaker)}
     speakers = np.array([numbers[group[0].speaker] for group in sittings])
@@ -52,17 +62,23 @@ def calibrate(experiment: Experiment, scale: Scale, name: str) -> Intervals:
     badness = np.array(list(by_speaker.values())) * (-1 if scale.higher_is_better else 1)
     worst_third = badness >= np.quantile(badness, 2 / 3)
     by_items = {items: errors(scores) for items, scores in heard.by_items.items()}
+    judging = worst_third, sites, (scale.low, scale.high)
     return Intervals(
         speakers=len(by_speaker),
-        recording=margins({1: errors(heard.alone, own_ratings=True)}, worst_third)[0],
-        by_items=tuple(margins(by_items, worst_third)),
+        sites=len(set(map(site_of, rated)) - {""}) if by_site else 0,
+        recording=margins({1: errors(heard.alone, own_ratings=True)}, *judging)[0],
+        by_items=tuple(margins(by_items, *judging)),
         spread=_spread(heard.alone, speakers),
     )
 
 
 def fold_scorer(experiment: Experiment, scale: Scale, name: str, fold: int) -> Scorer:
-    config = experiment.config.on(scale)
-    return Scorer(name, config, lambda part: experiment.state(experiment.fit(part, fold, scale)))
+    return _scorer(experiment, experiment.fit(name, fold, scale))
+
+
+def _scorer(experiment: Experiment, fit: Fit) -> Scorer:
+    config = experiment.config.on(experiment.scale_of(fit))
+    return Scorer(fit.system, config, lambda part: experiment.state(replace(fit, system=part)))
 
 
 def _spread(alone: list[np.ndarray], speakers: np.ndarray) -> Spread | None:
@@ -75,9 +91,10 @@ def _spread(alone: list[np.ndarray], speakers: np.ndarray) -> Spread | None:
     )
 
 
-def _from_means(experiment: Experiment, scale: Scale, name: str, sittings: Sittings) -> _Heard:
+def _from_means(experiment: Experiment, fits: list[Fit], sittings: Sittings) -> _Heard:
     """A sitting's score is the mean of its items', so any subset's is known already."""
-    held_out, most = experiment.pooled(scale.name, name).scores, max(map(len, sittings))
+    held_out = HeldOut.pool(HeldOut.read(fit.directory(experiment.exp)) for fit in fits).scores
+    most = max(map(len, sittings))
     sizes = np.unique([*range(1, min(most, 20) + 1), *np.geomspace(1, most, 40).round()])
     sizes, draws = sizes.astype(int), np.clip(_DRAWS // len(sittings), _FEWEST_DRAWS, _MOST_DRAWS)
     alone = [np.array([held_out[u.id] for u in group]) for group in sittings]
@@ -89,15 +106,15 @@ def _from_means(experiment: Experiment, scale: Scale, name: str, sittings: Sitti
     return _Heard(alone, dict(zip(sizes.tolist(), map(list, means), strict=True)))
 
 
-def _afresh(experiment: Experiment, scale: Scale, name: str, sittings: Sittings) -> _Heard:
+def _afresh(experiment: Experiment, fits: list[Fit], sittings: Sittings) -> _Heard:
     """Each fold's model hears its test speakers again, in disjoint subsets of each size."""
     source, most = ArkSource(experiment.config, experiment.data), max(map(len, sittings))
     sizes = sorted({min(2**power, most) for power in range(most.bit_length() + 1)})
     found: dict[int, dict[int, np.ndarray]] = defaultdict(dict)  # by size, then by sitting
-    for fold in sorted({group[0].fold for group in sittings}):
-        scorer = fold_scorer(experiment, scale, name, fold)
+    for fit in fits:
+        scorer, tested = _scorer(experiment, fit), {u.speaker for u in experiment.split(fit)[1]}
         for number, group in enumerate(sittings):
-            if group[0].fold != fold:
+            if group[0].speaker not in tested:
                 continue
             found[1][number] = scorer.score_alone(group, source).scores.astype(float)
             random = _random(experiment, group)

@@ -34,8 +34,8 @@ def configure(name: str, recipe: Path, default_corpus: str, *words: str) -> None
 
     given = dict(word.split("=", 1) for word in words)
     caller = Path(os.environ.get("EARMARK_CALLER", "."))
-    if "corpus" in given:
-        given["corpus"] = _locate("corpus", given["corpus"], caller)
+    for option in given.keys() & {"corpus", "typical"}:
+        given[option] = _locate(option, given[option], caller)
     if "prompts" in given:  # as with --config, it may be one of the recipe's own
         own = (recipe / given["prompts"]).is_file() and not (caller / given["prompts"]).exists()
         given["prompts"] = _locate("prompts", given["prompts"], recipe if own else caller)
@@ -99,6 +99,7 @@ def _resolve(recipe: Path, options: dict[str, str], corpus: str, format: int) ->
     layers = Layers()
     if format == 1:  # such an experiment's systems heard every pause and sound
         layers.set(("front_end",), dict(FRONT_END_OF_FORMAT_1), "format 1")
+        layers.set(("augment", "rooms"), 0, "format 1")
     layers.set(("corpus",), corpus, "--corpus")
     layers.add_file(recipe / "conf" / "default.yaml", recipe / "conf")
     if format == 1 and (then := recipe / "conf" / "format1.yaml").is_file():
@@ -112,6 +113,8 @@ def _resolve(recipe: Path, options: dict[str, str], corpus: str, format: int) ->
     for option in ("corpus", "folds", "seed", "cache"):
         if option in options:
             layers.set((option,), options[option], f"--{option}")
+    if "typical" in options:
+        layers.set(("typical", "corpus"), options["typical"], "--typical")
     if "ratings" in options:
         layers.set(("ratings",), options["ratings"].split("\n"), "--ratings")
     if "systems" in options:

@@ -10,16 +10,19 @@ from safetensors.numpy import load_file
 
 from earmark.config import Config, Scale
 from earmark.corpus.datadir import read_corpus, read_stored_ratings
+from earmark.corpus.tables import read_table
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.errors import UserError
+from earmark.experiment.presumed import PRESUMED, assumed_ratings
 from earmark.jobs.seeds import derive_seed
 from earmark.ratings.folds import stratified_sample
+from earmark.ratings.sites import FEWEST_SITES, SITE_FOLDS
 from earmark.ratings.table import Ratings, speaker_scores
 from earmark.store import provenance
 from earmark.store.outputs import Output
 from earmark.store.stamps import STAMP, Freshness, Stamp, digest_of
 from earmark.systems.base import State
-from earmark.systems.catalog import CATALOG, members_of, spec_of
+from earmark.systems.catalog import CATALOG, members_of, parts_of, spec_of
 
 MODEL = "model.safetensors"
 REFIT = -1  # in place of a fold: fitted on all training speakers, for packing
@@ -48,11 +51,14 @@ class Fit:
     speakers: int = 0  # if not 0, trains on only so many speakers
     copies: bool = True
     seed: int | None = None  # if not the run's first
+    by_site: bool = False  # its fold is one of sites, in a run whose own are of speakers
 
     @property
     def variant(self) -> str:
         if self.seed is not None:
             return f"seed{self.seed}"
+        if self.by_site:
+            return "sites"
         return f"speakers{self.speakers}" if self.speakers else "" if self.copies else "no_copies"
 
     def directory(self, exp: Path) -> Path:
@@ -90,7 +96,27 @@ class Design:
 
     @cached_property
     def corpus(self) -> list[Utterance]:
+        """The study's own speakers."""
+        return [u for u in self._prepared if u.fold != PRESUMED]
+
+    @cached_property
+    def presumed(self) -> list[Utterance]:
+        """Other speakers, presumed typical, who join every fit's training and nothing else."""
+        presumed = [u for u in self._prepared if u.fold == PRESUMED]
+        if self.config.typical.corpus and not presumed:
+            raise UserError(f"{self.data}/clean lacks typical.corpus. Re-run with --stage 0.")
+        return presumed
+
+    @cached_property
+    def _prepared(self) -> list[Utterance]:
         return read_corpus(self.data / "clean")
+
+    @cached_property
+    def site_folds(self) -> dict[str, int]:
+        """By speaker. Empty unless the run leaves sites out besides its own folds."""
+        path = self.data / "clean" / SITE_FOLDS
+        table = read_table(path) if self.config.studies.sites and path.is_file() else {}
+        return {speaker: int(fold) for speaker, fold in table.items()}
 
     @cached_property
     def ratings(self) -> Ratings:
@@ -108,20 +134,38 @@ class Design:
     def fit(self, system: str, fold: int, scale: Scale) -> Fit:
         return Fit(system, fold, scale.name if self.config.scales[1:] else "")
 
+    def site_fits(self, system: str, scale: Scale) -> list[Fit]:
+        """Those that each leave a site out, besides the run's folds. None if too few are rated."""
+        rated = speaker_scores(self.corpus, self.targets[scale.name])
+        if len({self.site_folds.get(speaker) for speaker in rated}) < FEWEST_SITES:
+            return []
+        folds = sorted(set(self.site_folds.values()))
+        return [replace(self.fit(system, fold, scale), by_site=True) for fold in folds]
+
     def scale_of(self, fit: Fit) -> Scale:
         return next(scale for scale in self.config.scales if fit.scale in ("", scale.name))
 
     def split(self, fit: Fit) -> tuple[list[Utterance], list[Utterance]]:
         """Training and test utterances. A fixed split's test speakers are never trained on."""
-        test = [u for u in self.corpus if u.fold == fit.fold]
+        folds = self.site_folds if fit.by_site else {u.speaker: u.fold for u in self.corpus}
+        test = [u for u in self.corpus if folds[u.speaker] == fit.fold]
         train = [u for u in self.corpus if u.fold == NEVER_TESTED]
-        train = train or [u for u in self.corpus if u.fold != fit.fold]
+        train = train or [u for u in self.corpus if folds[u.speaker] != fit.fold]
         if fit.speakers:
             scores = speaker_scores(train, self.targets[self.scale_of(fit).name])
             seed = derive_seed(self.config.seed, "speakers", fit.fold)
             chosen = stratified_sample(scores, fit.speakers, seed)
             train = [u for u in train if u.speaker in chosen]
         return train, test
+
+    def training_targets(self, fit: Fit) -> dict[str, dict[str, float]]:
+        """By scale: the training speakers' ratings, and those assumed for `presumed`."""
+        training, _ = self.split(fit)
+        return {
+            name: {u.id: targets[u.id] for u in training if u.id in targets}
+            | assumed_ratings(self.presumed, training, targets)
+            for name, targets in self.targets.items()
+        }
 
     def state(self, fit: Fit) -> State:
         return load_file(fit.directory(self.exp) / MODEL)
@@ -141,7 +185,7 @@ class Design:
                 f"The corpus has no ratings, and {', '.join(asked)} cannot train without them."
                 f' Add a score column, or use --systems "{able}".'
             )
-        untexted = [u for u in self.corpus if not u.text]
+        untexted = [u for u in self._prepared if not u.text]
         for name in systems:
             if untexted and spec_of(name).needs_text:
                 raise UserError(
@@ -170,6 +214,9 @@ class Design:
                 fits += [replace(fit, speakers=size) for size in sizes]
             if fit.system in config.studies.copies_systems and config.augment.enabled:
                 fits.append(replace(fit, copies=False))
+        for name in self.systems:  # stage 7 does so for a costly system, if it packs one
+            if all(spec_of(p).cheap or spec_of(p).stacked for p in parts_of(name, config)):
+                fits += self.site_fits(name, scale)
         return fits
 
     def in_phases(self, fits: list[Fit]) -> list[list[Fit]]:
@@ -200,7 +247,7 @@ class Design:
             provenance.code(*_FITTING_CODE),
             os.environ.get("CUDA_VISIBLE_DEVICES") == "",
             self._speech,
-            [targets.get(u.id) for u in self.split(fit)[0]],
+            {u.id: targets.get(u.id) for u in self.split(fit)[0]},
             [list(parts.get(u.id, {}).items()) for u in self.split(fit)[0] if parts],
             [each.work or each.digest for each in others],
         )
@@ -233,4 +280,5 @@ class Design:
     @cached_property
     def _speech(self) -> str:
         audio = self.freshness.require(self.data / "clean" / STAMP, 0).contents("wav")
-        return digest_of(audio, [repr(replace(u, audio=Path())) for u in self.corpus])
+        speech = [repr(replace(u, audio=Path())) for u in [*self.corpus, *self.presumed]]
+        return digest_of(audio, speech)

@@ -1,7 +1,7 @@
 """Stage 0: check a whole corpus, decode it once, and deal its speakers into folds."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,22 +17,32 @@ from earmark.corpus.ids import assign_ids
 from earmark.corpus.loading import reader_for
 from earmark.corpus.rows import Listing
 from earmark.corpus.sittings import check_visits, read_groups, read_metadata, stored_group
+from earmark.corpus.tables import write_table
 from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.errors import Problems, UserError
 from earmark.experiment.cutting import cut_listing, remove_other_voices
+from earmark.experiment.presumed import (
+    GROUP,
+    PRESUMED,
+    choose_typical,
+    describe_presumed,
+    set_apart,
+)
 from earmark.features.sounds import describe_doubts
 from earmark.phonetics.prompts import describe_left_out, language_problem, script_problem
 from earmark.ratings.checks import check_ratings, describe_scale
 from earmark.ratings.folds import stratified_folds
 from earmark.ratings.reading import Reading
+from earmark.ratings.sites import FEWEST_SITES, MOST_FOLDS, SITE_FOLDS, site_folds, site_of
 from earmark.ratings.table import Ratings, Targets, speaker_scores
 from earmark.store.outputs import Output
 from earmark.store.stamps import Stamp
+from earmark.systems.other_corpus import namesake
 from earmark.wording import count, listed
 
 _SETTINGS = (
     *("corpus", "folds", "seed", "twins", "ratings", "worksheet", "columns", "ignore_columns"),
-    *("missing", "raters", "controls", "trust", "ppd_costs", "scales"),
+    *("missing", "raters", "controls", "trust", "ppd_costs", "scales", "typical"),
 )
 _OF_ONE_SCALE = ("scale.low", "scale.high", "scale.labels", "scale.words", "scale.phones")
 
@@ -49,11 +59,11 @@ class Rated:
     settings: tuple[str, ...]  # and every key of the config
 
     def decode(
-        self, folder: Path, config: Config, problems: Problems, folds: dict[str, int] | None = None
+        self, folder: Path, config: Config, problems: Problems, *foldings: dict[str, int]
     ) -> None:
         """Write the WAVs to a new folder, sort the utterances, and raise all problems so far."""
         named = [replace(u, audio=folder.absolute() / f"{u.id}.wav") for u in self.utterances]
-        decoded = decode_all(self.entries, named, folder, config, problems, folds)
+        decoded = decode_all(self.entries, named, folder, config, problems, foldings)
         problems.raise_if_any()
         self.lines.append(describe_channels(decoded) or "Channels: every recording is mono.")
         pairs = sorted(zip(decoded, self.entries, strict=True), key=lambda pair: pair[0].id)
@@ -67,10 +77,12 @@ def read_rated(
     format: str = "auto",
     use_split: bool = True,
     cut: Callable[[Listing], list[str]] | None = None,
+    typical: Sequence[Entry] = (),
 ) -> Rated:
     """Read a corpus and the config's rating sheets, but no audio. Faults go to `problems`.
 
     `cut` may change the rows before ratings are joined to them, and gives lines to print.
+    The `typical` entries come last, and have no ratings.
     """
     headers = Headers.of(config)
     listing = reader_for(format, headers)(corpus, problems)
@@ -86,9 +98,15 @@ def read_rated(
     check_visits(entries, problems)
     _check_prompts(entries, config, problems)
     groups = read_groups(entries, config.controls, problems)
-    stored = {group: stored_group(group, config.controls) for group in set(groups)}
-    details = assign_ids(entries), groups, read_metadata(entries)
-    utterances = [
+    others = [set_apart(entry, number) for number, entry in enumerate(typical, start=1)]
+    all_entries, all_groups = entries + others, groups + [GROUP] * len(others)
+    stored = {group: stored_group(group, config.controls) for group in set(all_groups)}
+    details = (
+        assign_ids(all_entries),
+        all_groups,
+        read_metadata(entries) + [e.metadata for e in others],
+    )
+    everyone = [
         Utterance(
             id=utt,
             speaker=speaker,
@@ -104,8 +122,9 @@ def read_rated(
             simulated=entry.simulated,
             phones=entry.phones,
         )
-        for entry, (utt, speaker), group, metadata in zip(entries, *details, strict=True)
+        for entry, (utt, speaker), group, metadata in zip(all_entries, *details, strict=True)
     ]
+    utterances = everyone[: len(entries)]
     ratings = reading.table({id(e.row): u for e, u in zip(entries, utterances, strict=True)})
     if not reading.from_answers:  # typed answers have no scale to mistake
         place = listed(map(str, config.ratings)) or corpus
@@ -115,11 +134,12 @@ def read_rated(
     lines += [line for each in config.scales for line in describe_scale(ratings, each, utterances)]
     lines += [_describe_controls(utterances, groups), *_describe_columns(utterances, headers)]
     lines += filter(None, [*reading.lines, describe_left_out(u.text for u in utterances)])
-    audio = sorted({entry.audio for entry in entries if isinstance(entry.audio, Path)})
+    audio = sorted({entry.audio for entry in all_entries if isinstance(entry.audio, Path)})
     files = [config.ppd_costs, *listing.files, *config.ratings, *filter(os.path.isfile, audio)]
     settings = (*_SETTINGS, *(("scale",) if config.scales[1:] else _OF_ONE_SCALE))
     settings += ("language",) * (reading.from_answers or bool(cut))
-    return Rated(entries, utterances, ratings, lines, list(filter(None, files)), settings)
+    settings += ("score.adult_age",) * bool(typical)
+    return Rated(all_entries, everyone, ratings, lines, list(filter(None, files)), settings)
 
 
 def _check_prompts(entries: list[Entry], config: Config, problems: Problems) -> None:
@@ -176,8 +196,13 @@ def prepare(config: Config, format: str, corpus: Path, out: Path, prompts: str =
         config=config,
         problems=problems,
     )
-    rated = read_rated(config, corpus, problems, format, cut=cut if prompts else None)
-    targets = [rated.ratings.targets(scale.name, rated.utterances) for scale in config.scales]
+    typical, typical_files = choose_typical(config, problems)
+    rated = read_rated(config, corpus, problems, format, True, cut if prompts else None, typical)
+    study = rated.utterances[: len(rated.utterances) - len(typical)]
+    presumed = rated.utterances[len(study) :]
+    targets = [rated.ratings.targets(scale.name, study) for scale in config.scales]
+    if typical and (fault := _typical_fault(typical, study, presumed, targets[0], config)):
+        problems.add(config.typical.corpus, fault)
     for scale, own in zip(config.scales, targets, strict=True):
         if len(set(own.values())) == 1:
             problems.add(
@@ -187,18 +212,25 @@ def prepare(config: Config, format: str, corpus: Path, out: Path, prompts: str =
             )
     folds: dict[str, int] = {}
     try:
-        splits = [entry.split for entry in rated.entries]
-        folds = _folds(config, rated.utterances, targets[0], splits)
+        splits = [entry.split for entry in rated.entries[: len(study)]]
+        folds = _folds(config, study, targets[0], splits)
     except UserError as error:
-        if rated.entries:
+        if study:
             problems.add(corpus, error)
+    is_split = NEVER_TESTED in folds.values()
+    by_site = {} if is_split or config.folds == "site" else _site_study(study, rated.lines)
+    outsiders = dict.fromkeys((u.speaker for u in presumed), NEVER_TESTED)
+    foldings = [each | outsiders for each in (folds, by_site) if each]
 
     output = Output(out)
     stamp = Stamp(0, config.settings(*rated.settings))
-    stamp.add_sources(rated.sources)
+    stamp.add_sources([*rated.sources, *typical_files])
     draft = output.begin(stamp)
     try:
-        rated.decode(draft / "wav", config, problems, folds)
+        rated.decode(draft / "wav", config, problems, *foldings)
+        folds = foldings[0] | dict.fromkeys(outsiders, PRESUMED)
+        if NEVER_TESTED in folds.values() and not is_split:  # joined to an outsider's fold
+            raise UserError("typical.corpus has a speaker of the study, named above. Remove them.")
     except (UserError, OSError):
         output.discard()
         raise
@@ -209,8 +241,44 @@ def prepare(config: Config, format: str, corpus: Path, out: Path, prompts: str =
         for u in rated.utterances
     ]
     write_corpus(draft, utterances, rated.ratings)
+    if by_site:
+        write_table(draft / SITE_FOLDS, {speaker: foldings[1][speaker] for speaker in by_site})
     output.commit(stamp)
-    print(*rated.lines, f"{out}: {describe(utterances, targets[0])}", sep="\n")
+    summary = describe([u for u in utterances if u.fold != PRESUMED], targets[0])
+    print(*rated.lines, *describe_presumed(presumed), f"{out}: {summary}", sep="\n")
+
+
+def _typical_fault(
+    typical: list[Entry],
+    study: list[Utterance],
+    presumed: list[Utterance],
+    targets: Targets,
+    config: Config,
+) -> str:
+    if not any(u.is_control and u.id in targets for u in study):
+        return (
+            "its speakers are to be given the controls' mean rating, but the study has no rated"
+            " controls. Mark them in a group column, or remove the setting typical.corpus."
+        )
+    if shared := {u.speaker_name for u in study} & {u.speaker_name for u in presumed}:
+        return f"its speakers get names such as {min(shared)}, as the study's do. Rename those."
+    if config.twins.check and (sign := namesake(typical, study)):
+        return (
+            f"{sign}, so a test speaker would be trained on. Remove them from typical.corpus or,"
+            " if they are other people, set `twins: {check: false}` in the config."
+        )
+    return ""
+
+
+def _site_study(study: list[Utterance], lines: list[str]) -> dict[str, int]:
+    """Folds by site, for a run that has speaker folds and enough sites to leave out as well."""
+    if len(set(map(site_of, study)) - {""}) < FEWEST_SITES:
+        return {}
+    try:
+        return site_folds(study, MOST_FOLDS)
+    except UserError as error:
+        lines.append(f"Sites are not left out in turn. The corpus: {error}")
+        return {}
 
 
 def _folds(
@@ -218,6 +286,10 @@ def _folds(
 ) -> dict[str, int]:
     scores = speaker_scores(utterances, targets)
     speakers = sorted({u.speaker for u in utterances})
+    if config.folds == "site":
+        if any(splits):
+            raise UserError("has a fixed split. Remove the split column, or --folds site.")
+        return site_folds(utterances)
     if any(splits):
         tested = {u.speaker for u, split in zip(utterances, splits, strict=True) if split == "test"}
         if not tested or len(set(scores or speakers) - tested) < 2:

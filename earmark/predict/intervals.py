@@ -17,6 +17,8 @@ _NARROWEST = 0.5  # of the width at the mean score
 _SCEPTICISM = 20  # speakers: with so many, half of the widening's slope is believed
 _COVERAGE_GROUPS = 20  # of speakers, left out in turn
 
+Ends = tuple[float, float]  # of the scale
+
 
 class Widening(Section):
     """Errors are usually larger in severe speech, so an interval's width follows its score."""
@@ -34,8 +36,9 @@ class Margin(Section):
     items: PositiveInt
     half_width: NonNegativeFloat | None  # at the mean score
     widening: Widening = Widening()
-    coverage: float | None  # each speaker judged by a margin set without them
+    coverage: float | None  # each speaker judged by a margin set without them, or their site
     worst_third_coverage: float | None  # among the speakers with the worst ratings
+    mean_width: NonNegativeFloat | None = None  # of the intervals so judged, within the scale
 
     def at(self, score: float) -> float:
         """The half-width for this score."""
@@ -56,6 +59,7 @@ class Intervals(Section):
     recording: Margin  # round one recording's own rating
     by_items: tuple[Margin, ...]  # round the rating of a whole sitting; ascending, from one item
     spread: Spread | None = None
+    sites: NonNegativeInt = 0  # if not 0, each error is on a site that its model had not heard
 
     def margin(self, items: int) -> Margin:
         """That of the largest number of items that was measured and is not above `items`."""
@@ -115,10 +119,16 @@ class Errors:
         return float(relative[order[index]]) if index < len(order) else np.inf
 
 
-def margins(errors: dict[int, Errors], worst_third: np.ndarray) -> list[Margin]:
-    """From errors by ascending numbers of items."""
+def margins(
+    errors: dict[int, Errors],
+    worst_third: np.ndarray,
+    sites: np.ndarray | None = None,
+    ends: Ends = (-np.inf, np.inf),
+) -> list[Margin]:
+    """From errors by ascending numbers of items. `worst_third` and `sites` are by speaker."""
     widening, widths = _fit(list(errors.values()))
-    held = _held(list(errors.values()), len(worst_third))
+    groups = np.arange(len(worst_third)) % _COVERAGE_GROUPS if sites is None else sites
+    held, spans = _held(list(errors.values()), groups, ends) or (None, None)
     return [
         Margin(
             items=items,
@@ -126,6 +136,7 @@ def margins(errors: dict[int, Errors], worst_third: np.ndarray) -> list[Margin]:
             widening=widening,
             coverage=None if held is None else held[row].mean(),
             worst_third_coverage=None if held is None else held[row, worst_third].mean(),
+            mean_width=None if spans is None else spans[row].mean(),
         )
         for row, (items, width) in enumerate(zip(errors, widths, strict=True))
     ]
@@ -138,17 +149,22 @@ def _fit(errors: list[Errors]) -> tuple[Widening, np.ndarray]:
     return widening, np.maximum.accumulate(widths)[::-1]
 
 
-def _held(errors: list[Errors], speakers: int) -> np.ndarray | None:
+def _held(
+    errors: list[Errors], groups: np.ndarray, ends: Ends
+) -> tuple[np.ndarray, np.ndarray] | None:
     """[numbers of items, speakers]: the share of errors inside intervals that were set without
-    that speaker. None if the others are too few to set any.
+    that speaker's group, and those intervals' width. None if the others are too few to set any.
     """
-    if speakers <= FEWEST_SPEAKERS:
+    if (speakers := len(groups)) - np.bincount(groups).max() < FEWEST_SPEAKERS:
         return None
-    held, groups = np.zeros((len(errors), speakers)), np.arange(speakers) % _COVERAGE_GROUPS
+    held, spans = np.zeros((2, len(errors), speakers))
     for group in np.unique(groups):
         widening, widths = _fit([each.among(groups != group) for each in errors])
         for row, each in enumerate(errors):
             own = each.among(groups == group)
             inside = own.relative(widening) <= widths[row]
             held[row] += np.bincount(own.speakers, own.weights * inside, speakers)
-    return held
+            half = widths[row] * widening.at(own.scores)
+            low, high = np.clip([own.scores - half, own.scores + half], *ends)
+            spans[row] += np.bincount(own.speakers, own.weights * (high - low), speakers)
+    return held, spans

@@ -16,6 +16,7 @@ from earmark.errors import UserError
 from earmark.predict.intervals import FEWEST_SPEAKERS, Intervals, Margin
 from earmark.predict.screening import Usual
 from earmark.store.atomic import write_json
+from earmark.store.stamps import sha256_of
 from earmark.systems.catalog import spec_of
 from earmark.wording import count
 
@@ -50,6 +51,7 @@ class ScaleModel(Section):
     confounds: tuple[str, ...] = ()  # what the audit found to predict the ratings
     steadiness: Steadiness | None = None
     rooms: dict[str, float] = Field(default={})  # by condition: the RMS move of a speaker's score
+    offset: float = 0  # what `earmark adapt` has added to every score
     arrays: dict[str, tuple[str, ...]]  # by system: its keys in that file. Absent: all of them
 
     @field_validator("system")
@@ -63,6 +65,12 @@ class ScaleModel(Section):
             return None, None
         half = margin.at(score)
         return max(score - half, float(self.scale.low)), min(score + half, float(self.scale.high))
+
+    def adapted(self, score: float) -> float:
+        """A system's score, as this model gives it."""
+        return (
+            min(max(score + self.offset, self.scale.low), self.scale.high) if self.offset else score
+        )
 
     def cautions(self) -> Iterator[str]:
         if not self.calibrated:
@@ -143,8 +151,7 @@ def as_scored(scale: Scale, system: str, calibrated: bool) -> Scale:
 
 
 def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256_of(path)
 
 
 def write_manifest(folder: Path, content: dict[str, Any]) -> None:

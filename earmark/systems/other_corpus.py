@@ -67,7 +67,7 @@ def check_apart(config: Config, study_utterances: list[Utterance]) -> None:
     if not config.twins.check:
         return
     entries = _list(corpus)[1]
-    if sign := _namesake(entries, study_utterances) or _twin(entries, study_utterances):
+    if sign := namesake(entries, study_utterances) or _twin(entries, study_utterances):
         raise UserError(
             f"{sign}, so nasality.corpus would train on a test speaker. Remove the study's speakers"
             " from it, or remove the setting: nasality then learns from each fold's own controls."
@@ -75,7 +75,7 @@ def check_apart(config: Config, study_utterances: list[Utterance]) -> None:
         )
 
 
-def _namesake(entries: list[Entry], study: list[Utterance]) -> str:
+def namesake(entries: list[Entry], study: list[Utterance]) -> str:
     """Many corpora have an s01, so such a name tells only if the shared ones are the controls."""
     ours = {u.speaker_name.casefold(): u for u in study}
     shared = {key: entry for entry in entries if (key := entry.speaker.casefold()) in ours}
