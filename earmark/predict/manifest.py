@@ -14,6 +14,7 @@ from earmark.config.base import Section
 from earmark.config.migration import settings_of_format_1
 from earmark.errors import UserError
 from earmark.predict.intervals import FEWEST_SPEAKERS, Intervals, Margin
+from earmark.predict.reference import Reference
 from earmark.predict.screening import Usual
 from earmark.store.atomic import write_json
 from earmark.store.stamps import sha256_of
@@ -85,25 +86,25 @@ class ScaleModel(Section):
             )
         if self.beats_mean is False:
             yield (
-                "On held-out speakers, this model did not clearly beat the training mean, which"
+                "On new speakers, this model did not clearly beat the training mean, which"
                 " gives everyone one score. Its scores may say nothing about the speaker."
             )
         if self.not_beaten:
-            yield f"On held-out speakers, it did no better than: {', '.join(self.not_beaten)}."
+            yield f"On new speakers, it did no better than a guess from: {', '.join(self.not_beaten)}."
         if self.confounds:
             yield (
-                "The audit found that each of these alone predicts the training ratings, so the"
-                f" model may draw on it instead of the speech: {', '.join(self.confounds)}."
+                "Among the speakers that it learnt from, each of these went with the ratings, so"
+                f" the model may draw on it as well as the speech: {', '.join(self.confounds)}."
             )
         if self.steadiness and not self.steadiness.is_steady:
             yield (
-                f"{self.system} is unsteady: another gain or file format moved one recording's"
+                "This model is unsteady: another gain or file format moved one recording's"
                 f" score by {self.steadiness.largest_move:.0%} of the scale. Use a speaker's score"
                 " from many items."
             )
         severe = self.intervals.by_items[-1].worst_third_coverage
         if severe is not None and severe < _POOR_COVERAGE:
-            yield f"For the worst-rated third of speakers, only {severe:.0%} of intervals held."
+            yield f"In severe speech, the 90% interval held only {severe:.0%} of the ratings."
 
 
 class Probe(Section):
@@ -120,6 +121,7 @@ class Manifest(Section):
     simulated: bool
     scales: Annotated[tuple[ScaleModel, ...], Field(min_length=1)]
     usual: Usual
+    reference: Reference = Reference()
     probe: Probe | None
     prompts: tuple[
         str, ...

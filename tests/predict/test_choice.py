@@ -63,8 +63,8 @@ def test_an_unsteady_system_is_passed_over_unless_it_is_named(tmp_path):
 
     model = earmark.load_model(study.pack("wagner_fischer"))
     notes = model.score(study.wavs[0], text=study.rows[0]["text"]).notes
-    assert any("wagner_fischer is unsteady" in note for note in notes)
-    assert "wagner_fischer is unsteady" in (model.folder / "README.md").read_text()
+    assert any("This model is unsteady" in note for note in notes)
+    assert "This model is unsteady" in (model.folder / "README.md").read_text()
 
 
 def test_several_scales_share_one_model(tiny_sheet, tmp_path, whisper, monkeypatch):
