@@ -28,7 +28,29 @@ class Step(NamedTuple):
 class Alignment:
     steps: tuple[Step, ...]
     cost: float  # of all the steps
-    score: float  # for each phone of the target, and at most that of an empty answer
+    worst: float  # the cost of a phone that was not heard at all
+
+    @property
+    def target(self) -> list[str]:
+        return [step.target for step in self.steps if step.target]
+
+    @property
+    def score(self) -> float:
+        """The cost for each phone of the target, and at most that of an empty answer."""
+        return min(self.cost / len(self.target), self.worst)
+
+    def costs_by_phone(self) -> list[tuple[float, float]]:
+        """For each phone of the target: its own cost, and that of the sounds added after it.
+
+        Sounds that were added before the first phone go with it too.
+        """
+        own, added = list[float](), [0.0] * len(self.target)
+        for step in self.steps:
+            if step.target:
+                own.append(step.cost)
+            else:
+                added[max(len(own) - 1, 0)] += step.cost
+        return list(zip(own, added, strict=True))
 
 
 def load_costs(path: Path | None = None) -> Costs:
@@ -119,7 +141,7 @@ def _nearest(target: Sequence[str], heard: list[Choice], costs: Costs) -> Alignm
     while step and previous:
         steps.append(Step(*step))
         _, step, previous = previous
-    return Alignment(tuple(reversed(steps)), total, min(total / len(target), costs.deletion))
+    return Alignment(tuple(reversed(steps)), total, costs.deletion)
 
 
 def _advance(

@@ -12,11 +12,15 @@ from earmark.corpus.rows import Row, is_broken, tidy
 from earmark.corpus.sheets import Sheet
 from earmark.corpus.sittings import is_control
 from earmark.errors import Problems, UserError
+from earmark.ratings.columns import LONG
 from earmark.ratings.table import Level
 from earmark.wording import listed
 
 KEYS = ("utt", "audio", "speaker")
 _MOST_NAMED = 300
+_MAY_PART_PASSES = re.compile(
+    r"pass|trial|rep|round|attempt|instance|order|listen|date|^time$|stamp|comment|note|remark|conf"
+)
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -189,6 +193,24 @@ def _cell(row: Row, column: str) -> str:
     if column == "text":
         return cell
     return "" if cell.casefold() in MISSING or (column != "group" and is_broken(cell)) else cell
+
+
+def refuse_hidden_keys(matches: list[Match], others: list[str], problems: Problems) -> None:
+    """Repeated rows are one rater's passes, unless some column says what else they are."""
+    repeats = defaultdict(list)
+    for match in matches:
+        repeats[id(match.speech[0]), *map(match.row.get, LONG)].append(match.row)
+    repeated = [rows for rows in repeats.values() if len(rows) > 1]
+    for column in others if 2 * len(repeated) > len(repeats) else []:
+        cells = {match.row.get(column) for match in matches}
+        parts = all(len({row.get(column) for row in rows}) == len(rows) for rows in repeated)
+        if parts and 2 * len(cells) <= len(matches) and not _MAY_PART_PASSES.search(column):
+            problems.add(
+                repeated[0][1].place,
+                f"rates the same speech as {repeated[0][0].place}, with another {column}. In"
+                " the config, rename that column to rater, visit or scale in `columns`; or"
+                " list it in `ignore_columns`, to average the rows as repeated passes.",
+            )
 
 
 def _refuse_merged_visits(matches: list[Match], rated: Collection[str], problems: Problems) -> None:

@@ -1,15 +1,21 @@
 """The words and phones of a prompt, as ratings count them."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from difflib import SequenceMatcher
 from functools import cached_property
+from statistics import fmean
 
 from earmark.config import Config
-from earmark.corpus.entries import parse_phones
+from earmark.corpus.entries import parse_phones, phones_cell
 from earmark.corpus.rows import Row
 from earmark.corpus.utterance import Phones
 from earmark.errors import Problems, UserError
 from earmark.phonetics.lexicon import Lexicon, read_lexicon
 from earmark.phonetics.phones import BREAK, inventory
+from earmark.phonetics.ppd import Alignment
 from earmark.phonetics.prompts import words_of
+from earmark.ratings.table import Position
 from earmark.wording import count
 
 
@@ -31,6 +37,34 @@ class Prompts:
             tuple(phone for phone in ways[0] if phone != BREAK)
             for ways in self._lexicon.pronounce_all(self.words(row))
         )
+
+    def keep_phones(self, rows: Iterable[Row]) -> None:
+        """Write down what these rows' ratings count, so that no later lexicon moves a rating."""
+        for row in {id(row): row for row in rows}.values():
+            # A cell would change some symbols of another phone set.
+            if parse_phones(cell := phones_cell(phones := self.phones(row))) == phones:
+                row.cells["phones"] = cell
+
+    def misheard(self, row: Row, answer: Alignment) -> dict[Position, float]:
+        """The PPD of each phone and word. A sound that was added counts against its word alone."""
+        expected = {
+            (word, place): phone
+            for word, phones in enumerate(self.phones(row), start=1)
+            for place, phone in enumerate(phones, start=1)
+        }
+        positions, costs = list(expected), answer.costs_by_phone()
+        ratings: dict[Position, float] = {}
+        words: dict[Position, list[float]] = defaultdict(list)
+        # The answer may have been aligned to another pronunciation than the expected one.
+        pairs = SequenceMatcher(None, list(expected.values()), answer.target, autojunk=False)
+        for _, start, end, first, last in pairs.get_opcodes():
+            if end - start == last - first:
+                for position, (own, added) in zip(
+                    positions[start:end], costs[first:last], strict=True
+                ):
+                    ratings[position] = min(own, answer.worst)
+                    words[position[:1]].append(own + added)
+        return ratings | {word: min(fmean(each), answer.worst) for word, each in words.items()}
 
     def check_position(self, row: Row, word: int, phone: int = 0) -> None:
         if not row.get("text"):

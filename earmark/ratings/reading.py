@@ -1,7 +1,6 @@
 """Gathering the ratings of a corpus and of the sheets beside it."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,41 +13,31 @@ from earmark.corpus.rows import KNOWN, Listing, Row, column_name
 from earmark.corpus.sheets import Sheet, read_tables
 from earmark.corpus.utterance import Utterance
 from earmark.errors import Problems, UserError
+from earmark.phonetics.ppd import Alignment
 from earmark.ratings import columns
-from earmark.ratings.columns import LONG, UNNAMED, Layout
-from earmark.ratings.joining import KEYS, Index, Match
+from earmark.ratings.columns import LONG, Layout
+from earmark.ratings.joining import KEYS, Index, Match, refuse_hidden_keys
+from earmark.ratings.merging import Given, keep_one_version, name_raters, tidy_metadata
 from earmark.ratings.parts import Prompts
-from earmark.ratings.restating import Rated, mean_columns, restates, review_columns
+from earmark.ratings.restating import Rated, mean_columns, review_columns
 from earmark.ratings.surveys import read_surveys
-from earmark.ratings.table import PARTS, Level, Rating, Ratings, sitting_id, split_id
-from earmark.ratings.values import is_missing_code, parse_rating, score_answers
+from earmark.ratings.table import (
+    PARTS,
+    Level,
+    Position,
+    Rating,
+    Ratings,
+    part_id,
+    sitting_id,
+    split_id,
+)
+from earmark.ratings.values import parse_rating, read_answers
 from earmark.wording import listed
 
 _SYNONYMS = {
     "rater": ("rater_id", "rater_name", "listener", "listener_id", "judge", "annotator", "scorer"),
     "score": ("rating", "value"),
 }
-_MAY_PART_PASSES = re.compile(
-    r"pass|trial|rep|round|attempt|instance|order|listen|date|^time$|stamp|comment|note|remark|conf"
-)
-
-
-@dataclass
-class Given:
-    """A rating, before the utterances have their ids."""
-
-    speech: Row  # of the utterance, or the first of the sitting
-    level: Level
-    position: str  # " 2" for the second word, and " 2 1" for its first phone
-    scale: Scale
-    rater: str
-    value: float
-    place: str
-    sheet: Sheet | None = None  # None for the corpus itself
-
-    @property
-    def about(self) -> tuple[int, Level, str, str]:
-        return id(self.speech), self.level, self.position, self.scale.name
 
 
 @dataclass
@@ -62,6 +51,7 @@ class Reading:
     lines: list[str] = field(default_factory=list)
     from_answers: bool = False
     _scale_cells: dict[str, Scale | None] = field(default_factory=dict)
+    _answers: dict[tuple[int, str], Alignment] = field(default_factory=dict)  # by row and column
 
     def __post_init__(self) -> None:
         self._prompts = Prompts(self.config)
@@ -94,9 +84,10 @@ class Reading:
         for sheet, (_, layout) in zip(sheets, with_ratings[1:], strict=True):
             self._read_sheet(sheet, layout, index)
         self._prompts.check_phones(listing.rows, self.problems)
-        self._keep_one_version()
-        self._name_raters()
-        self._tidy_metadata(listing.rows)
+        self.given = keep_one_version(self.given, self.problems)
+        name_raters(self.given, self.config, self.problems)
+        tidy_metadata(listing.rows, self.given, self.config, self.headers)
+        self._prompts.keep_phones(each.speech for each in self.given if each.level == "phone")
         self._check_scales(name, [*rows, *(row for sheet in sheets for row in sheet.rows)])
 
     def table(self, utterances: Mapping[int, Utterance]) -> Ratings:
@@ -104,7 +95,9 @@ class Reading:
         order = {scale.name: n for n, scale in enumerate(self.config.scales)}
         rows = [
             Rating(
-                sitting_id(utterance) if each.level == "sitting" else utterance.id + each.position,
+                sitting_id(utterance)
+                if each.level == "sitting"
+                else part_id(utterance.id, each.position),
                 each.level,
                 each.scale.name,
                 each.rater,
@@ -166,8 +159,8 @@ class Reading:
         dropped += ["text"] * bool(rated and all(row.get("text") for row in index.rows))
         others = [c for c in columns.filled_columns(sheet.rows) if c not in dropped]
         if rated:
-            self._refuse_hidden_keys(
-                sheet, [m for m in matches if any(map(m.row.get, rated))], others
+            refuse_hidden_keys(
+                [m for m in matches if any(map(m.row.get, rated))], others, self.problems
             )
         varying = index.join(matches, others, self.config.controls, bool(rated), self.problems)
         self.headers.ignored |= dict.fromkeys(varying)
@@ -191,13 +184,28 @@ class Reading:
             typed = normalize("NFKC", row.get("rater")).casefold().strip(". ")
             rater = own or spelling.setdefault(typed, row.get("rater"))
             try:
-                level, position = self._position(match) if by_word else (match.level, "")
+                level, position = self._position(match) if by_word else (match.level, ())
             except UserError as error:
                 self.problems.add(row.place, error)
                 continue
             for speech in match.speech[: 1 if level == "sitting" else None]:
                 where = row.place_of(column)
-                self.given.append(Given(speech, level, position, scale, rater, value, where, sheet))
+                found = {position: value}
+                if level == "utterance" and (answer := self._answers.get((id(row), column))):
+                    found |= self._prompts.misheard(speech, answer)
+                self.given += (
+                    Given(
+                        speech,
+                        PARTS[len(at) - 1] if at else level,
+                        at,
+                        scale,
+                        rater,
+                        v,
+                        where,
+                        sheet,
+                    )
+                    for at, v in found.items()
+                )
 
         rated: dict[Scale | None, Rated] = defaultdict(list)
         for (scale, row_id), values in by_row.items():
@@ -230,8 +238,11 @@ class Reading:
             self.from_answers = True
             of_row = {id(match.row): match for match in matches if match.speech}
             pairs = [(match.row, match.speech[0]) for match in of_row.values()]
-            for row, column, ppd in score_answers(pairs, layout.heard, self.config, self.problems):
-                yield of_row[id(row)], column, self.config.scale, ppd
+            for row, column, answer in read_answers(
+                pairs, layout.heard, self.config, self.problems
+            ):
+                self._answers[id(row), column] = answer
+                yield of_row[id(row)], column, self.config.scale, answer.score
 
     def _parse(self, cell: str, scale: Scale, level: str) -> float | None:
         try:
@@ -240,10 +251,10 @@ class Reading:
             other = f" If {level}s have a range of their own, give it as the scale's `{level}s`."
             raise UserError(f"{error}{other * (level in PARTS)}") from None
 
-    def _position(self, match: Match) -> tuple[Level, str]:
+    def _position(self, match: Match) -> tuple[Level, Position]:
         word, phone = match.row.get("word"), match.row.get("phone")
         if not word and not phone:
-            return match.level, ""
+            return match.level, ()
         numbers = [parse_number(cell) or 0.0 for cell in (word, phone)[: 2 if phone else 1]]
         if any(number < 1 or not number.is_integer() for number in numbers):
             raise UserError(
@@ -252,25 +263,9 @@ class Reading:
             )
         if len(match.speech) > 1 or match.level != "utterance":
             raise UserError("rates a word, but not of one utterance. Add a utt column.")
-        self._prompts.check_position(match.speech[0], *map(int, numbers))
-        return "phone" if phone else "word", "".join(f" {number:.0f}" for number in numbers)
-
-    def _refuse_hidden_keys(self, sheet: Sheet, matches: list[Match], others: list[str]) -> None:
-        """Repeated rows are one rater's passes, unless some column says what else they are."""
-        repeats = defaultdict(list)
-        for match in matches:
-            repeats[id(match.speech[0]), *map(match.row.get, LONG)].append(match.row)
-        repeated = [rows for rows in repeats.values() if len(rows) > 1]
-        for column in others if 2 * len(repeated) > len(repeats) else []:
-            cells = {match.row.get(column) for match in matches}
-            parts = all(len({row.get(column) for row in rows}) == len(rows) for rows in repeated)
-            if parts and 2 * len(cells) <= len(matches) and not _MAY_PART_PASSES.search(column):
-                self.problems.add(
-                    repeated[0][1].place,
-                    f"rates the same speech as {repeated[0][0].place}, with another {column}. In"
-                    " the config, rename that column to rater, visit or scale in `columns`; or"
-                    " list it in `ignore_columns`, to average the rows as repeated passes.",
-                )
+        position = tuple(map(int, numbers))
+        self._prompts.check_position(match.speech[0], *position)
+        return "phone" if phone else "word", position
 
     def _take_listed(self, listing: Listing, name: str) -> None:
         """Ratings that came as a table, as from one of our own data directories."""
@@ -300,91 +295,15 @@ class Reading:
             return self._parse(f"{value:.15g}", numeric, level) is not None
 
         for id, level, scale_name, rater, value in listing.ratings:
-            utt = split_id(id, level)[0]
+            utt, position = split_id(id, level)
             row = (sittings if level == "sitting" else utts).get(utt)
             if not row or not (scale := self._scale_cells[scale_name]):
                 continue
             try:
                 if is_given(scale_name, level, value):
-                    self.given.append(
-                        Given(row, level, id[len(utt) :], scale, rater, value, row.place)
-                    )
+                    self.given.append(Given(row, level, position, scale, rater, value, row.place))
             except UserError as error:
                 self.problems.add(row.place, f"{scale_name} {error}")
-
-    def _keep_one_version(self) -> None:
-        """A rating that two places give must be the same, since neither is known to be newer."""
-        versions: dict[object, list[Given]] = defaultdict(list)
-        for each in self.given:
-            if each.sheet is None:
-                versions[each.about, each.rater or UNNAMED].append(each)
-            if each.level == "utterance":  # it would hide any rating of its sitting
-                versions[_sitting(each.speech), each.scale.name].append(each)
-        kept = []
-        for each in self.given:
-            others = versions.get((each.about, each.rater or UNNAMED))
-            if not others and each.level == "sitting":
-                others = versions.get((_sitting(each.speech), each.scale.name))
-            others = [other for other in others or [] if other.sheet is not each.sheet]
-            if not others:
-                kept.append(each)
-            elif not any(other.value == each.value for other in others):
-                self.problems.add(
-                    each.place,
-                    f"gives {each.scale.name} {each.value:g}, but {others[0].place} gives"
-                    f" {others[0].value:g}. Keep one, or list the other in the config's"
-                    " `ignore_columns`, as in corpus.csv:score.",
-                )
-        self.given = kept
-
-    def _name_raters(self) -> None:
-        """Sheets that rate the same speech and name no rater are one rater's each."""
-        first: dict[object, Sheet] = {}
-        shared: dict[int, Sheet] = {}
-        for each in self.given:
-            if each.sheet and not each.rater:
-                other = first.setdefault(each.about, each.sheet)
-                shared |= {id(s): s for s in (other, each.sheet) if other is not each.sheet}
-        chosen = set(map(column_name, self.config.worksheet))
-        for sheet in shared.values():
-            named = column_name(sheet.title) in chosen or columns.is_named(self.config, sheet.title)
-            if sheet.title and not named:
-                self.problems.add(
-                    sheet.path,
-                    f"the worksheets {listed(s.title for s in shared.values() if s.title)} rate the"
-                    " same speech. In the config, choose a `worksheet`, or list them in `raters`.",
-                )
-        stems = Counter(sheet.title or sheet.path.stem for sheet in shared.values())
-        for each in self.given:
-            if not each.rater and (own := shared.get(id(each.sheet))):
-                stem = own.title or own.path.stem
-                each.rater = stem if stems[stem] == 1 else f"{own.path.parent.name}/{stem}"
-            each.rater = each.rater or UNNAMED
-
-    def _tidy_metadata(self, rows: list[Row]) -> None:
-        """Columns may restate the ratings of another sheet, and hold codes for a missing value."""
-        values: dict[Scale, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for each in self.given:
-            if not each.position:
-                key = _sitting(each.speech) if each.level == "sitting" else id(each.speech)
-                values[each.scale][key].append(each.value)
-        scales = [
-            [(row, own) for row in rows if (own := of.get(id(row)) or of.get(_sitting(row)))]
-            for of in values.values()
-        ]
-        # An age or a count may well be 9 or 99.
-        codes = [code for code in self.config.missing if not 0 <= (parse_number(code) or -1) <= 120]
-        codes = [code for code in codes if parse_number(code) != 0]
-        for column in columns.filled_columns(rows):
-            if column in KNOWN and column != "group":
-                continue
-            again = column not in ("group", "site") and any(
-                restates(column, rated, (), self.config) for rated in scales
-            )
-            self.headers.ignored |= dict.fromkeys([column] * again)
-            for row in rows:
-                if again or (codes and is_missing_code(row.get(column), codes)):
-                    row.cells.pop(column, None)
 
     def _check_scales(self, corpus: str, rows: list[Row]) -> None:
         rated = {each.scale for each in self.given}
@@ -401,10 +320,6 @@ class Reading:
                     f"found no rating of {scale.name}, only {listed(found, 20) or 'ids'}."
                     f" Correct the config's `scale`, or rename one to {scale.name} in `columns`.",
                 )
-
-
-def _sitting(row: Row) -> tuple[str, str]:
-    return row.get("speaker"), row.get("visit")
 
 
 def _use_synonyms(rows: list[Row], names: list[str]) -> None:

@@ -13,6 +13,7 @@ from earmark.wording import listed
 
 if TYPE_CHECKING:
     from earmark.config import Config
+    from earmark.phonetics.ppd import Alignment
 
 NOT_HEARD = "n/a"
 _ENOUGH_TO_JUDGE = 10  # words
@@ -75,11 +76,11 @@ def _label_value(cell: str, scale: Scale) -> float | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def score_answers(
+def read_answers(
     rows: list[tuple[Row, Row]], listeners: Mapping[str, str], config: "Config", problems: Problems
-) -> Iterator[tuple[Row, str, float]]:
-    """The PPD of each typed answer, with its row and column. Rows come with their utterance's."""
-    from earmark.phonetics.ppd import load_costs, typed_ppd
+) -> Iterator[tuple[Row, str, "Alignment"]]:
+    """Each typed answer against its prompt, by row and column. Rows come with their utterance's."""
+    from earmark.phonetics.ppd import align_typed, load_costs
 
     _refuse_unheard_blanks(rows, list(listeners), problems)
     costs = load_costs(config.ppd_costs)
@@ -92,7 +93,7 @@ def score_answers(
             answer = row.get(column)
             if answer.casefold() != NOT_HEARD and not is_missing_code(answer, config.missing):
                 try:
-                    yield row, column, typed_ppd(text, answer, costs, config.language)
+                    yield row, column, align_typed(text, answer, costs, config.language)
                 except UserError as error:
                     problems.add(row.place_of(column), f"{column}: {error}")
 

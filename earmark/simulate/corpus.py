@@ -18,6 +18,7 @@ from earmark.store import atomic
 
 _KINDS = {"hypernasality": hypernasality, "intelligibility": intelligibility}
 _WORDS, _PHONES, _SEVERITIES = "truth/words.ctm", "truth/phones.ctm", "truth/spk2severity"
+CHANGES = "truth/changes.tsv"
 
 
 def simulate(
@@ -43,7 +44,17 @@ def simulate(
         for number, item in enumerate(speaker.items, 1)
     }
     files = [_WORDS, _PHONES, _SEVERITIES, *(f"wav/{utt}.wav" for utt in takes)]
+    changes = [
+        f"{utt}\t{number}\t{each.phone}\t{each.said or '-'}\t{each.distortion:.3f}\n"
+        for utt, (_, item) in takes.items()
+        for number, each in enumerate(item.changes, 1)
+    ]
+    files += [CHANGES] * bool(changes)
     claim(out, files)
+    if changes:
+        atomic.write_text(
+            out / CHANGES, "".join(["utt\tnumber\tphone\tsaid\tdistortion\n", *changes])
+        )
 
     rows, word_lines, phone_lines = [], [], []
     for utt, (name, item) in takes.items():

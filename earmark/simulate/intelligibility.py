@@ -11,7 +11,7 @@ from earmark.phonetics.phones import is_vowel
 from earmark.phonetics.ppd import load_costs, typed_ppd
 from earmark.phonetics.pseudowords import LIST_LENGTH, PseudoWord, word_lists
 from earmark.simulate.listeners import LISTENERS, confusable
-from earmark.simulate.script import Gesture, Item, Speaker, Word
+from earmark.simulate.script import Change, Gesture, Item, Speaker, Word
 from earmark.simulate.sounds import Sound, sounds_of
 from earmark.simulate.voices import draw_voices
 
@@ -73,17 +73,19 @@ def _say(word: PseudoWord, disorder: _Disorder, rng: random.Random) -> Item:
     sounds = sounds_of("fr")
     vowels = [i for i, phone in enumerate(word.phones) if is_vowel(phone)]
     nucleus = rng.choice(vowels)  # one vowel is always made, or there would be no word
-    said = []
+    changes = []
     for i, phone in enumerate(word.phones):
         in_cluster = any(0 <= j < len(word.phones) and j not in vowels for j in (i - 1, i + 1))
         risk = _VOWEL_RISK if i in vowels else _CLUSTER_RISK if in_cluster else 1.0
         risk *= disorder.weakness[phone]
         if i != nucleus and rng.random() < risk * disorder.drop:
+            changes.append(Change(phone, None, 0.0))
             continue
         if rng.random() < risk * disorder.substitute:
             phone = disorder.habit[phone] if rng.random() < 0.7 else confusable(phone, 1.5, rng)
         distorted = rng.random() < risk * disorder.distort
-        said.append((phone, rng.uniform(0.2, 1.0) if distorted else 0.0))
+        changes.append(Change(word.phones[i], phone, rng.uniform(0.2, 1.0) if distorted else 0.0))
+    said = [(change.said, change.distortion) for change in changes if change.said]
 
     # The word keeps its planned length, so that a stopwatch cannot count the dropped phones.
     stretch = sum(sounds[p].ms for p in word.phones) / sum(sounds[p].ms for p, _ in said)
@@ -92,7 +94,7 @@ def _say(word: PseudoWord, disorder: _Disorder, rng: random.Random) -> Item:
         for phone, distortion in said
     ]
     answers = {f"heard_{n}": who.transcribe(said, rng) for n, who in enumerate(LISTENERS, 1)}
-    return Item([Word(word.spelling, gestures)], {"text": word.spelling} | answers)
+    return Item([Word(word.spelling, gestures)], {"text": word.spelling} | answers, tuple(changes))
 
 
 def _distort(phone: str, share: float, leak: float, stretch: float) -> Sound:

@@ -44,11 +44,21 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Change:
+    """What a speaker made of one phone of the prompt."""
+
+    phone: str
+    said: str | None  # None if it was dropped
+    distortion: float  # from 0 to 1
+
+
+@dataclass(frozen=True)
 class Item:
     """One recording to make, and the sheet's cells that hold the listeners' verdict on it."""
 
     words: list[Word]
     cells: dict[str, str]
+    changes: tuple[Change, ...] = ()  # one for each phone, where phones can change
 
 
 @dataclass(frozen=True)
