@@ -90,7 +90,8 @@ class ScaleModel(Section):
                 " gives everyone one score. Its scores may say nothing about the speaker."
             )
         if self.not_beaten:
-            yield f"On new speakers, it did no better than a guess from: {', '.join(self.not_beaten)}."
+            guesses = ", ".join(self.not_beaten)
+            yield f"On new speakers, it did no better than a guess from: {guesses}."
         if self.confounds:
             yield (
                 "Among the speakers that it learnt from, each of these went with the ratings, so"
