@@ -10,8 +10,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="MODEL",
-        help="a packed model's folder, or a table with the columns utt and prediction",
+        help="a packed model's folder or name, or a table with the columns utt and prediction",
     )
+    add_corpus_arguments(parser, "for the results")
+
+
+def add_corpus_arguments(parser: argparse.ArgumentParser, dir_help: str) -> None:
     parser.add_argument(
         "corpus", type=Path, metavar="CORPUS", help="a sheet, a Kaldi directory or lhotse manifests"
     )
@@ -26,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--config", type=Path, metavar="FILE", help="how to read the sheets, as for a recipe"
     )
-    parser.add_argument("--dir", type=Path, required=True, metavar="OUT", help="for the results")
+    parser.add_argument("--dir", type=Path, required=True, metavar="OUT", help=dir_help)
 
 
 def run(args: argparse.Namespace) -> None:

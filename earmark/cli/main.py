@@ -15,6 +15,7 @@ COMMANDS = (
     "score",
     "cut",
     "evaluate",
+    "adapt",
     "export",
     "init",
     "pseudowords",

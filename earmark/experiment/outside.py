@@ -6,6 +6,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
 from earmark.config import Config, Scale
@@ -31,7 +32,8 @@ from earmark.predict.formats import printable
 from earmark.predict.inputs import Item
 from earmark.predict.manifest import direction
 from earmark.predict.model import Model, load_model
-from earmark.predict.results import FLAGS, SpeakerScore
+from earmark.predict.ready import find_model
+from earmark.predict.results import FLAGS, Scores, SpeakerScore
 from earmark.predict.workers import ProgressLine
 from earmark.ratings.table import Level, sitting_id
 from earmark.report.description import in_brief
@@ -67,14 +69,9 @@ def evaluate(
     config_file: Path | None = None,
 ) -> dict[str, Results]:
     """Each of `paths` is a packed model's folder or a table of predictions. Nothing is trained."""
+    paths, problems = list(map(find_model, paths)), Problems()
     sources = [load_model(path) if path.is_dir() else read_lines(path) for path in paths]
-    config, problems = _config(sources, ratings, config_file), Problems()
-    rated = read_rated(config, corpus, problems, use_split=False)
-    scales = tuple(s for s in config.scales if rated.ratings.targets(s.name, rated.utterances))
-    if not scales and not problems.messages:
-        names = listed(scale.name for scale in config.scales)
-        cure = "Add a score column or --ratings. To score without judging, use `earmark score`."
-        problems.add(corpus, f"has no ratings of {names}. {cure}")
+    config, rated, scales = read_for_judging(sources, corpus, ratings, config_file, problems)
 
     output, stamp = Output(out, _STAMP), Stamp(5, {})
     stamp.add_sources([*filter(Path.is_file, paths), *rated.sources])
@@ -104,7 +101,25 @@ def evaluate(
     return results
 
 
-def _config(sources: list[Model | Table], ratings: Sequence[Path], file: Path | None) -> Config:
+def read_for_judging(
+    sources: Sequence[Model | Table],
+    corpus: Path,
+    ratings: Sequence[Path],
+    config_file: Path | None,
+    problems: Problems,
+) -> tuple[Config, Rated, tuple[Scale, ...]]:
+    """The settings, the corpus without its audio, and the scales on which it is rated."""
+    config = _config(sources, ratings, config_file)
+    rated = read_rated(config, corpus, problems, use_split=False)
+    scales = tuple(s for s in config.scales if rated.ratings.targets(s.name, rated.utterances))
+    if not scales and not problems.messages:
+        names = listed(scale.name for scale in config.scales)
+        cure = "Add a score column or --ratings. To score without judging, use `earmark score`."
+        problems.add(corpus, f"has no ratings of {names}. {cure}")
+    return config, rated, scales
+
+
+def _config(sources: Sequence[Model | Table], ratings: Sequence[Path], file: Path | None) -> Config:
     """The user's settings. A scale starts from the model's scale of that name, or its only one."""
     layers, models = Layers(), [source for source in sources if isinstance(source, Model)]
     known = {s.name: s.model_dump() for model in reversed(models) for s in model.scales}
@@ -142,24 +157,35 @@ def _names(paths: Sequence[Path], sources: list[Model | Table]) -> Iterator[str]
         yield name
 
 
-def _counterpart(own: Sequence[str], config: Config) -> Callable[[str], Scale | None]:
+def counterpart_of(own: Sequence[str], config: Config) -> Callable[[str], Scale | None]:
     """From a scale's name in a model or table to the config's. Two sole scales are one."""
     by_name = {scale.name.casefold(): scale for scale in config.scales}
     sole = config.scale if len(own) == len(config.scales) == 1 else None
     return lambda name: by_name.get(name.casefold(), sole)
 
 
-def _from_model(name: str, model: Model, rated: Rated, config: Config) -> _Said:
-    counterpart = _counterpart(list(model.systems), config)
+def score_corpus(model: Model, rated: Rated, config: Config) -> Scores:
+    """Under the corpus's own ids, once the model's scales are known to be the config's."""
+    counterpart = counterpart_of(list(model.systems), config)
     for own in model.manifest.scales:
         _check_scale(model.folder, own.scale, counterpart(own.scale.name), own.calibrated)
+    pairs = zip(rated.entries, rated.utterances, strict=True)
+    items = [Item(entry, u.id, u.speaker, u.visit, u.text) for entry, u in pairs]
+    return model.score_items(items, on_progress=ProgressLine(), jobs=available_cores())
+
+
+def trained_on(model: Model, speech: list[Utterance]) -> list[Utterance] | None:
+    """The recordings that the model has learnt from. None if it is too old to tell."""
+    heard = [model.was_trained_on(read_pcm(u.audio)) for u in speech]
+    return None if None in heard else list(compress(speech, heard))
+
+
+def _from_model(name: str, model: Model, rated: Rated, config: Config) -> _Said:
+    counterpart = counterpart_of(list(model.systems), config)
     whole = any(hears_whole_sittings(system, model.config) for system in model.systems.values())
     said = _Said(Setup(unit="speaker" if whole else "utterance"))
 
-    speech = rated.utterances
-    pairs = zip(rated.entries, speech, strict=True)
-    items = [Item(entry, u.id, u.speaker, u.visit, u.text) for entry, u in pairs]
-    scores = model.score_items(items, on_progress=ProgressLine(), jobs=available_cores())
+    speech, scores = rated.utterances, score_corpus(model, rated, config)
     sittings = {u.sitting: sitting_id(u) for u in speech}
     for score in [*scores.recordings, *scores.speakers]:
         if not (scale := counterpart(score.scale)):
@@ -180,10 +206,9 @@ def _from_model(name: str, model: Model, rated: Rated, config: Config) -> _Said:
         if flags[flag]
     ]
     said.cautions += [f"{name}: {caution}" for caution in model.manifest.cautions()]
-    heard = [model.was_trained_on(read_pcm(u.audio)) for u in speech]
-    if None in heard:
+    if (trained := trained_on(model, speech)) is None:
         said.cautions.append(f"{name} is too old to tell whether it was trained on this speech.")
-    elif trained := [u for u, was in zip(speech, heard, strict=True) if was]:
+    elif trained:
         speakers = count(len({u.speaker for u in trained}), "speaker")
         said.cautions.append(
             f"{name} was trained on {len(trained):,} of these {count(len(speech), 'recording')},"
@@ -215,7 +240,7 @@ def _from_table(name: str, lines: Table, rated: Rated, config: Config) -> _Said:
             named[key].add(u.id)
     named |= {u.name: {u.id} for u in rated.utterances}
     by_id = {u.id: u for u in rated.utterances}
-    counterpart = _counterpart(sorted({line.scale for line in lines}), config)
+    counterpart = counterpart_of(sorted({line.scale for line in lines}), config)
 
     said, strays, seen = _Said(Setup()), [], set[tuple[str, str]]()
     for line in lines:

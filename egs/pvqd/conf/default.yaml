@@ -1,11 +1,11 @@
 # The six CAPE-V scales, on a schedule for two cores. docs/config.md lists every key.
 scale:
-  - {name: severity, high: 100, labels: [normal, mild, moderate, severe]}
-  - {name: roughness, high: 100, labels: [normal, mild, moderate, severe]}
-  - {name: breathiness, high: 100, labels: [normal, mild, moderate, severe]}
-  - {name: strain, high: 100, labels: [normal, mild, moderate, severe]}
-  - {name: pitch, high: 100, labels: [normal, mild, moderate, severe]}
-  - {name: loudness, high: 100, labels: [normal, mild, moderate, severe]}
+  - {name: severity, high: 100, labels: [normal, mild, moderate, severe, very severe]}
+  - {name: roughness, high: 100, labels: [normal, mild, moderate, severe, very severe]}
+  - {name: breathiness, high: 100, labels: [normal, mild, moderate, severe, very severe]}
+  - {name: strain, high: 100, labels: [normal, mild, moderate, severe, very severe]}
+  - {name: pitch, high: 100, labels: [normal, mild, moderate, severe, very severe]}
+  - {name: loudness, high: 100, labels: [normal, mild, moderate, severe, very severe]}
 language: en
 
 systems: [blstm_attention, encoder, fusion]
