@@ -9,6 +9,7 @@ from earmark.corpus.utterance import Utterance
 from earmark.evaluate.formatting import ABSENT, figure, literal, table
 from earmark.evaluate.results import YARDSTICKS, Results
 from earmark.experiment.choice import Choice
+from earmark.experiment.presumed import describe_presumed
 from earmark.predict.intervals import NEGLIGIBLE, Margin
 from earmark.predict.manifest import STEADY, Manifest, ScaleModel, Steadiness, direction
 from earmark.predict.settings import hub_models
@@ -36,6 +37,7 @@ class Card:
     training: list[Utterance]
     targets: Mapping[str, Targets]  # by the scale's name
     stored_vectors: int
+    presumed: list[Utterance]
 
     def text(self) -> str:
         models = self.manifest.scales
@@ -85,6 +87,7 @@ class Card:
                 )
         yield "## Training data"
         yield " ".join(sentences)
+        yield from describe_presumed(self.presumed)
         yield (
             f"Nearly all recordings hold {usual.shortest_s:.1f} to {usual.longest_s:.1f} s of"
             f" speech, at least {usual.lowest_snr_db:.0f} dB above the background, and"
@@ -103,9 +106,10 @@ class Card:
             if name in (model.system, *YARDSTICKS)
         ]
         folds = results.corpus.folds
+        kind = "folds by site" if self.config.folds == "site" else "speaker folds"
         yield (
             f"For {count(results.speakers, 'held-out speaker')}, from"
-            f" {f'{folds} speaker folds' if folds else 'a fixed split'}, with 95% intervals."
+            f" {f'{folds} {kind}' if folds else 'a fixed split'}, with 95% intervals."
         )
         header = ["system", "utterance r", "speaker r", "speaker ρ", "speaker MAE", "speaker RMSE"]
         yield table(header, rows)
@@ -185,7 +189,8 @@ def describe_intervals(model: ScaleModel) -> str:
     def row(title: str, margin: Margin) -> list[str]:
         shares = (margin.coverage, margin.worst_third_coverage)
         coverages = [ABSENT if share is None else f"{share:.1%}" for share in shares]
-        return [title, *(f"±{margin.at(score):.2f}" for score in shown), *coverages]
+        width = ABSENT if margin.mean_width is None else f"{margin.mean_width:.2f}"
+        return [title, *(f"±{margin.at(score):.2f}" for score in shown), *coverages, width]
 
     *fewer, full = intervals.by_items
     shown = [scale.low + share * (scale.high - scale.low) for share in (0.25, 0.5, 0.75)]
@@ -198,12 +203,17 @@ def describe_intervals(model: ScaleModel) -> str:
     ]
     rows.append(row(f"a speaker, from all items (up to {full.items})", full))
     header = ["score of", *(f"at {s:g}" for s in shown), "coverage", "in the worst-rated third"]
+    source, judged = "", "each speaker is judged by intervals set without them"
+    if intervals.sites:
+        source = (
+            f" of {intervals.sites} sites, each scored by a model that had not heard their site"
+        )
+        judged = "each site is judged by intervals set without it"
     return "\n\n".join(
         [
-            f"90% intervals from the errors on {count(intervals.speakers, 'held-out speaker')}."
-            " Their width depends on the score. For coverage, each speaker is judged by intervals"
-            " set without them.",
-            table(header, rows),
+            f"90% intervals from the errors on {count(intervals.speakers, 'held-out speaker')}"
+            f"{source}. Their width depends on the score. For coverage, {judged}.",
+            table([*header, "mean width"], rows),
             f"From {count(enough or 0, 'item')} on, the interval is within {NEGLIGIBLE:.0%} of its"
             " narrowest.",
         ]

@@ -23,6 +23,7 @@ from earmark.experiment.finished import Experiment
 from earmark.experiment.fits import REFIT
 from earmark.experiment.held_out import HeldOut
 from earmark.experiment.queue import Queue
+from earmark.experiment.reference import make_reference
 from earmark.experiment.scoring import RESULTS_STAMP
 from earmark.experiment.steadiness import Trial, make_probe
 from earmark.predict.arrays import MARKS, PROBE, Arrays
@@ -55,6 +56,7 @@ def begin(config: Config, data: Path, exp: Path) -> None:
     for scale in config.scales:
         choices.append(choice := chooser.choose(results[scale.name], scale, trial))
         refits.append(chooser.fit(choice.system, REFIT, scale))
+        refits += chooser.site_fits(choice.system, scale)  # for its intervals
         title = f" for {scale.name}" if config.scales[1:] else ""
         print(f"Refitting {choice.system}{title}.", *describe_choice(choice, config))
     write_json(exp / _CHOICES, [choice.model_dump() for choice in choices])
@@ -78,8 +80,8 @@ def end(config: Config, data: Path, exp: Path) -> None:
     }
     probe, pcm = make_probe(pinned, scorers)
     arrays.add(PROBE, {"pcm": pcm})
-    training, _ = experiment.split(refits[0])
-    traits, marks = zip(*map(_examine, training), strict=True)
+    training, presumed = experiment.split(refits[0])[0], experiment.presumed
+    traits, marks = zip(*map(_examine, training + presumed), strict=True)
     arrays.add(MARKS, {MARKS: np.array([list(mark) for mark in sorted(marks)], np.uint8)})
     arrays.save()
     stored, bundled = pack_settings((choice.system for choice in choices), pinned, folder)
@@ -89,6 +91,7 @@ def end(config: Config, data: Path, exp: Path) -> None:
         simulated=any(u.simulated for u in experiment.corpus),
         scales=tuple(models),
         usual=Usual.of(traits),
+        reference=make_reference(experiment, models, training),
         probe=probe,
         prompts=tuple(shared_prompts(said, config.language)),
         config=stored,
@@ -97,7 +100,7 @@ def end(config: Config, data: Path, exp: Path) -> None:
     )
     write_manifest(folder, manifest.model_dump(mode="json"))
     vectors = max(_stored_vectors(arrays, model) for model in models)
-    card = Card(manifest, config, results, choices, training, experiment.targets, vectors)
+    card = Card(manifest, config, results, choices, training, experiment.targets, vectors, presumed)
     write_text(folder / CARD, card.text())
     _set_edited_card_aside(output)
     output.commit()
