@@ -49,6 +49,7 @@ class Kind:
     model: Callable[[Config], str | None] | None = None  # its pretrained model's name or folder
     has_copies: Callable[[Config], bool] = lambda config: True
     reads_text: bool = True
+    anchors_itself: bool = True  # if not, its arks hold Kaldi's frames, from the first sample
 
     @property
     def pretrained(self) -> bool:
@@ -66,8 +67,12 @@ class Kind:
 _MODEL_SETTINGS = ("front_end", "language", "lexicon")
 
 KINDS = {
-    "mfcc": Kind("earmark.features.spectral:Mfccs", ("mfcc",), reads_text=False),
-    "fbank": Kind("earmark.features.spectral:Fbanks", ("fbank",), reads_text=False),
+    "mfcc": Kind(
+        "earmark.features.spectral:Mfccs", ("mfcc",), reads_text=False, anchors_itself=False
+    ),
+    "fbank": Kind(
+        "earmark.features.spectral:Fbanks", ("fbank",), reads_text=False, anchors_itself=False
+    ),
     "acoustic": Kind(
         "earmark.features.acoustic:Measures",
         ("front_end",),

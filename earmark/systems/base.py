@@ -61,15 +61,15 @@ class Predictions:
     scores: np.ndarray
     raw: np.ndarray | None = None  # before calibration, where that has a meaning of its own
     words: list[list[tuple[str, float]]] | None = None  # each word of each prompt, with its score
-    details: list[list[WordScore]] | None = None  # likewise, with their times and phones
-    detail_kinds: dict[str, str] = field(default_factory=dict)  # by level; see `details`
-    novelty: np.ndarray | None = None  # above 1, an utterance is unlike the training speech
     fallbacks: set[str] = field(default_factory=set)  # ids scored by a fallback, which are counted
     evidence: np.ndarray | None = None  # that each prompt was said; see `other_words`
     other_words: set[str] = field(default_factory=set)  # ids whose prompt is doubted
     # Those of them that the system cannot score by their sound. A rated corpus keeps their scores,
     # and `earmark score` withholds them.
     withheld: set[str] = field(default_factory=set)
+    details: list[list[WordScore]] | None = None  # each word again, with its times and phones
+    detail_kinds: dict[str, str] = field(default_factory=dict)  # by level; see `details`
+    novelty: np.ndarray | None = None  # above 1, an utterance is unlike the training speech
 
 
 class System(ABC):

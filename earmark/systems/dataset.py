@@ -36,8 +36,7 @@ class Source:
         return heard(self.recorded(utterance), self.front_end)[0]
 
     def matrices(self, kind: str, utterances: list[Utterance]) -> Iterator[np.ndarray]:
-        # A pretrained kind anchors its own frames, in stage 3 as well.
-        samples = self.recorded if kind_of(kind).pretrained else self.audio
+        samples = self.recorded if kind_of(kind).anchors_itself else self.audio
         return self.extractor(kind).extract_all((samples(u), u.text) for u in utterances)
 
     def matrix(self, kind: str, utterance: Utterance, version: int) -> np.ndarray:
@@ -62,8 +61,7 @@ class ArkSource(Source):
         self._as_new = False
 
     def matrices(self, kind: str, utterances: list[Utterance]) -> Iterator[np.ndarray]:
-        # Spectral arks hold Kaldi's frames, which count from the first sample and are not anchored.
-        if self._as_new and not kind_of(kind).pretrained:
+        if self._as_new and not kind_of(kind).anchors_itself:
             return super().matrices(kind, utterances)
         return (self._table(kind)[u.id] for u in utterances)
 
