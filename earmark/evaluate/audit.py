@@ -1,6 +1,7 @@
 """Is it the speech, or the way that it was recorded? Confounds, judged as the systems are."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from earmark.wording import count, listed
 
 ALPHA = 0.05
 SMALLEST_R = 0.2  # thousands of speakers would make any trifle significant
+_BEATEN = "Every system beats it, but may still draw on it."
 
 PROBES_EXPLAINED = (
     "Each probe predicts the rating from one thing alone. Its r and p come from a direct fit to the"
@@ -106,8 +108,24 @@ def _findings(probes: dict[str, Probe], margins: dict[str, dict[str, Lead]]) -> 
                 " the speech."
             )
         else:
-            sentences.append(f"{sentence} Every system beats it, but may still draw on it.")
+            sentences.append(f"{sentence} {_BEATEN}")
     return sentences
+
+
+def joint_findings(audits: dict[str, Audit]) -> Iterator[str]:
+    """A warning for each confound, however many scales it predicts. `audits` are by scale."""
+    for name, probe in next(iter(audits.values())).probes.items() if audits else ():
+        if not (found := {s: a for s, a in audits.items() if a.probes[name].predicts}):
+            continue
+        rs = listed(f"{s} (speaker r {a.probes[name].r.value:.2f})" for s, a in found.items())
+        behind = [
+            f"{system} on {scale}"
+            for scale, each in found.items()
+            for system, leads in each.margins.items()
+            if not leads[name].beats
+        ]
+        doubt = f"These do not clearly beat it, and may be measuring it: {listed(behind)}."
+        yield f"The {probe.title} alone predicts {rs}. {doubt if behind else _BEATEN}"
 
 
 def remarks(audit: Audit) -> list[str]:

@@ -1,7 +1,7 @@
 """Each system's accuracy, the differences between systems, and the raters' own agreement."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from earmark.evaluate.metrics import CORRELATIONS, METRICS, correlation, estimate, partial_pearson
 from earmark.evaluate.probes import Direct, Measures, log_length
-from earmark.evaluate.results import LENGTH, UNITS, Estimate, Levels, Raters, Unit
-from earmark.evaluate.sample import Sample
+from earmark.evaluate.results import LENGTH, UNITS, Estimate, Figures, Levels, Raters, Unit
+from earmark.evaluate.sample import Level, Sample
 
 BRIEF = ("pearson", "rmse")
 FEWEST_SHARED = 3  # speakers that two raters must both have rated, to be compared
@@ -99,38 +99,62 @@ def _negated(gap: Estimate) -> Estimate:
 
 
 def rater_agreement(sample: Sample, given: np.ndarray) -> Raters | None:
-    """Mean Pearson r between two raters, and between one and the mean of the others.
-
-    `given` is [raters, utterances].
-    """
+    """`given` is [raters, utterances]."""
     if len(given) < 2:
         return None
     rated, speakers = ~np.isnan(given), sample.levels["utterance"].speakers
-    couples = [(a, b) for a, b in np.argwhere(np.triu(rated @ rated.T, 1)).tolist()]
-    shared = max((len(set(speakers[rated[a] & rated[b]].tolist())) for a, b in couples), default=0)
-    levels: Levels = {unit: {} for unit in UNITS}
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # means of nothing
-        rests = [np.nanmean(np.delete(given, row, axis=0), axis=0) for row in range(len(given))]
-        for unit in UNITS:
-            for name, pairs in (
-                ("pairwise", [(given[a], given[b]) for a, b in couples]),
-                ("one_against_rest", zip(given, rests, strict=True)),
-            ):
-                each = [_shared_correlation(sample, unit, a, b) for a, b in pairs]
-                draws = np.nanmean(each, axis=0) if each else np.array([np.nan])
-                levels[unit][name] = estimate(draws, len(set(speakers[rated.sum(axis=0) > 1])))
+    shared = (len(set(speakers[rated[a] & rated[b]].tolist())) for a, b in _couples(given))
+
+    def at(unit: Unit) -> Figures:
+        def correlate(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+            either_missing = a * b * 0
+            a, b = sample.at(unit, a + either_missing), sample.at(unit, b + either_missing)
+            return shared_correlation(sample.levels[unit], a, b)
+
+        return mean_correlations(given, speakers, correlate)
+
     return Raters(
         count=len(given),
-        utterance=levels["utterance"],
-        speaker=levels["speaker"],
-        shared_speakers=shared,
+        utterance=at("utterance"),
+        speaker=at("speaker"),
+        shared_speakers=max(shared, default=0),
     )
 
 
-def _shared_correlation(sample: Sample, unit: Unit, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    either_missing = a * b * 0
-    a, b = sample.at(unit, a + either_missing), sample.at(unit, b + either_missing)
-    level = sample.levels[unit].where(shared := ~np.isnan(a))
+def mean_correlations(
+    given: np.ndarray,
+    speakers: np.ndarray,
+    correlate: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> Figures:
+    """Mean Pearson r between two raters, and between one and the mean of the others.
+
+    The ceiling is the r that a faultless system would reach with the raters' mean, which has
+    errors of its own: the root of that mean's reliability, by Spearman and Brown's formula.
+    `given` is [raters, items], and `speakers` is [items].
+    """
+    panels, draws = (~np.isnan(given)).sum(axis=0), {}
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # means of nothing
+        rests = (np.nanmean(np.delete(given, row, axis=0), axis=0) for row in range(len(given)))
+        for name, pairs in (
+            ("pairwise", [(given[a], given[b]) for a, b in _couples(given)]),
+            ("one_against_rest", zip(given, rests, strict=True)),
+        ):
+            each = [correlate(a, b) for a, b in pairs]
+            draws[name] = np.nanmean(each, axis=0) if each else np.array([np.nan])
+    r, raters = draws["pairwise"].clip(0), 1 / np.mean(1 / panels)
+    draws["ceiling"] = np.sqrt(raters * r / (1 + (raters - 1) * r))
+    return {name: estimate(each, len(set(speakers[panels > 1]))) for name, each in draws.items()}
+
+
+def shared_correlation(level: Level, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Over the items that both have."""
+    level = level.where(shared := ~np.isnan(a + b))
     if level.num_speakers < FEWEST_SHARED:
         return np.full(len(level.counts), np.nan)
     return correlation(level, a[shared], b[shared])
+
+
+def _couples(given: np.ndarray) -> list[list[int]]:
+    """The pairs of raters who share an item."""
+    rated = ~np.isnan(given)
+    return np.argwhere(np.triu(rated @ rated.T, 1)).tolist()

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean, stdev
 
 from earmark.config import Scale
 from earmark.corpus.entries import parse_number
@@ -18,6 +17,7 @@ from earmark.evaluate.comparison import BRIEF, Column, Judged, rater_agreement
 from earmark.evaluate.evidence import Evidence, Scores
 from earmark.evaluate.metadata import Traits, read_traits
 from earmark.evaluate.metrics import CORRELATIONS, METRICS
+from earmark.evaluate.parts import Groups, judge_parts
 from earmark.evaluate.privacy import without_names
 from earmark.evaluate.probes import Folds, Measures, log_length
 from earmark.evaluate.reduction import Items
@@ -32,15 +32,14 @@ from earmark.evaluate.results import (
     Audit,
     Comparison,
     Corpus,
-    Levels,
     Reduction,
     Results,
     Setup,
-    Spread,
     Subgroup,
     Unit,
 )
 from earmark.evaluate.sample import Sample
+from earmark.evaluate.studies import Studies, has_site_folds
 
 
 @dataclass(frozen=True)
@@ -98,9 +97,16 @@ class _Shared:
         return found
 
     @cached_property
-    def ages(self) -> dict[str, float]:
+    def age_groups(self) -> Groups:
+        """Children and adults, if there are three speakers of each."""
         ages = {u.id: parse_number(u.metadata.get("age", "")) for u in self.tested}
-        return {id: age for id, age in ages.items() if age is not None}
+        adult = {id: age >= self.evidence.adult_age for id, age in ages.items() if age is not None}
+        groups: Groups = {
+            "children": lambda u: adult.get(u.id) is False,
+            "adults": lambda u: adult.get(u.id),
+        }
+        sizes = (len({u.speaker for u in filter(keep, self.tested)}) for keep in groups.values())
+        return groups if min(sizes) >= 3 else {}
 
     @cached_property
     def item_kinds(self) -> dict[str, str]:
@@ -121,6 +127,7 @@ class _OneScale:
         }
         if not self.systems:
             raise UserError(f"No system predicts {scale.name}. Leave that scale out of the config.")
+        self.studies = Studies(evidence, scale, self.systems)
         rated = [u for u in shared.tested if u.id in targets]
         # Only what every system scored, so that their differences are paired.
         kept = [u for u in rated if all(u.id in each.scores for each in self.systems.values())]
@@ -148,6 +155,8 @@ class _OneScale:
             setup=dict(self._setup()),
             cautions=evidence.cautions,
         )
+        if parts := dict(judge_parts(evidence, self.scale, self.shared.age_groups)):
+            described = described.model_copy(update={"parts": parts})
         if not (sample := self.sample):
             return described
         judged, given = Judged(sample, self._columns), sample.table(self._by_rater)
@@ -160,11 +169,12 @@ class _OneScale:
             "subgroups": self._age_groups(sample),
             "agreement": agreement(sample, self.systems, given, self.scale),
             "by_metadata": list(self._by_metadata(sample)),
+            "sites": list(self.studies.sites(sample)),
             "reduction": dict(self._reductions(sample)),
-            "speaker_counts": self._speaker_counts(sample),
-            "copies": self._copies(sample),
+            "speaker_counts": self.studies.speaker_counts(sample),
+            "copies": self.studies.copies(sample),
             "test_snr_db": evidence.test_snr_db,
-            "seeds": self._seeds(sample),
+            "seeds": self.studies.seeds(sample),
             "coverage": {
                 name: coverage(sample, rows, self.scale)
                 for name in self.systems
@@ -188,6 +198,7 @@ class _OneScale:
             narrow_band=sum(u.quality.narrow_band for u in speech),
             folds=None if NEVER_TESTED in folds else len(folds),
             alignment=evidence.alignment,
+            by_site=has_site_folds(evidence),
             outside=not evidence.has_folds,
             unscored=self.unscored,
         )
@@ -215,21 +226,12 @@ class _OneScale:
         columns = {name: self.probes[name] for name in YARDSTICKS}
         for name, column in self.systems.items():
             columns[name], setup = column, self.evidence.systems[name]
-            if setup.raw_title and (raw := self._variant(name, variants.UNCALIBRATED)):
+            if setup.raw_title and (raw := self.studies.variant(name, variants.UNCALIBRATED)):
                 on_scale = setup.raw_scale == self.scale.name
                 columns[name + RAW] = replace(
                     raw, metrics=column.metrics if on_scale else CORRELATIONS
                 )
         return columns
-
-    def _variant(self, system: str, variant: str) -> Column | None:
-        scores = self.evidence.scores(self.scale.name, system, variant)
-        return Column(scores, self._units(system), BRIEF) if scores else None
-
-    def _numbered(self, system: str, prefix: str) -> dict[int, Column]:
-        numbers = (name.removeprefix(prefix) for name in self.evidence.variants)
-        found = {int(n): self._variant(system, prefix + n) for n in numbers if n.isdigit()}
-        return {number: column for number, column in found.items() if column}
 
     def _compare(self, sample: Sample, columns: dict[str, Column]) -> Comparison:
         judged = Judged(sample, columns)
@@ -253,17 +255,14 @@ class _OneScale:
         return audit(judged, list(self.systems), confounds, among_patients)
 
     def _age_groups(self, sample: Sample) -> dict[str, AgeGroup]:
-        ages, adult = self.shared.ages, self.evidence.adult_age
-        children = sample.where(lambda u: u.id in ages and ages[u.id] < adult)
-        adults = sample.where(lambda u: u.id in ages and ages[u.id] >= adult)
-        if not (children and adults):
-            return {}
+        groups = {name: sample.where(keep) for name, keep in self.shared.age_groups.items()}
         return {
             name: AgeGroup(
                 **dict(self._compare(group, self._columns)),
                 accuracy=speaker_accuracy(group, self.systems),
             )
-            for name, group in (("children", children), ("adults", adults))
+            for name, group in groups.items()
+            if group and all(groups.values())
         }
 
     def _by_metadata(self, sample: Sample) -> Iterator[Subgroup]:
@@ -297,57 +296,3 @@ class _OneScale:
                     short_test=items.chosen_on_training(shared.speech, training, kinds),
                 ),
             )
-
-    def _seeds(self, sample: Sample) -> dict[str, dict[Unit, dict[str, Spread]]]:
-        """The folds are the same for every seed, so this is the spread of training alone."""
-        once, spreads = Sample(sample.utterances, sample.targets, 0, sample.seed), {}
-        for name, first in self.systems.items():
-            if not (others := self._numbered(name, variants.SEED)):
-                continue
-            runs = {self.evidence.seed: first} | others
-            columns = {str(n): replace(run, metrics=first.metrics) for n, run in runs.items()}
-            found = Judged(once, columns).systems
-            spreads[name] = {
-                unit: {
-                    metric: _spread({n: found[str(n)][unit][metric].value for n in runs})
-                    for metric in first.metrics
-                }
-                for unit in first.units
-            }
-        return spreads
-
-    def _speaker_counts(self, sample: Sample) -> dict[str, dict[str, Levels]]:
-        """For each studied system, its accuracy by the number of training speakers."""
-        curves = {}
-        for name, whole in self.systems.items():
-            if fewer := self._numbered(name, variants.SPEAKERS):
-                columns = {str(size): column for size, column in fewer.items()}
-                columns[f"{self._training_speakers():.0f} (all)"] = replace(whole, metrics=BRIEF)
-                curves[name] = Judged(sample, columns).systems
-        return curves
-
-    def _training_speakers(self) -> float:
-        """Who have a rating, in the mean fold."""
-        targets, speech = self.evidence.targets[self.scale.name], self.shared.speech
-        folds = list({u.speaker: u.fold for u in speech if u.id in targets}.values())
-        tested = {u.fold for u in self.shared.tested}
-        return folds.count(NEVER_TESTED) or len(folds) * (1 - 1 / len(tested))
-
-    def _copies(self, sample: Sample) -> dict[str, dict[str, dict[str, Levels]]]:
-        """For each studied system and kind of test speech: with copies, without, and the gain."""
-        results = defaultdict[str, dict[str, dict[str, Levels]]](dict)
-        for name in self.systems:
-            for speech, heard in (("clean", ""), ("noisy", variants.NOISY)):
-                without = self._variant(name, variants.NO_COPIES + heard)
-                if without and (with_copies := self._variant(name, heard)):
-                    both = Judged(sample, {"with": with_copies, "without": without})
-                    gain = both.difference("with", "without")
-                    results[name][speech] = both.systems | {"gain": gain}
-        return dict(results)
-
-
-def _spread(by_seed: dict[int, float | None]) -> Spread:
-    known = [value for value in by_seed.values() if value is not None]
-    if len(known) < len(by_seed):
-        return Spread(mean=None, sd=None, by_seed=by_seed)
-    return Spread(mean=fmean(known), sd=stdev(known), by_seed=by_seed)

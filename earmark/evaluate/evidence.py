@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -13,7 +13,7 @@ from earmark.corpus.utterance import NEVER_TESTED, Utterance
 from earmark.errors import UserError
 from earmark.evaluate.predictions import Interval, Line, Prediction
 from earmark.evaluate.results import Run, Setup
-from earmark.ratings.table import Ratings, sitting_id
+from earmark.ratings.table import PARTS, Level, Ratings, part_id, sitting_id, split_id
 from earmark.store.atomic import write_text
 
 Scores = dict[str, float]  # by utterance id
@@ -21,6 +21,7 @@ Scores = dict[str, float]  # by utterance id
 # Variants: further predictions of the same systems. A number follows the first two.
 SEED = "seed"  # trained again from that seed
 SPEAKERS = "speakers"  # trained on only so many speakers
+SITES = "sites"  # trained without the speaker's site
 NO_COPIES = "no_copies"
 NOISY = "noisy"  # with noise added to the test speech; it may also follow NO_COPIES
 UNCALIBRATED = "raw"
@@ -60,7 +61,7 @@ class Evidence:
 
     @cached_property
     def targets(self) -> dict[str, Scores]:
-        return {s.name: self.ratings.targets(s.name, self.speech) for s in self.scales}
+        return {s.name: self.ratings.targets(s.name, self.speech, s.consensus) for s in self.scales}
 
     def rows(self, scale: str, system: str, variant: str = "") -> list[Prediction]:
         return self._rows.get((scale, system, variant), [])
@@ -96,8 +97,14 @@ class Evidence:
         keys = {("utterance", old): new for old, new in ids.items()}
         keys |= {("sitting", sitting_id(old)): sitting_id(new) for old, new in pairs}
 
+        @cache
+        def new_id(old: str, level: Level) -> str | None:
+            whole, position = split_id(old, level)
+            new = keys.get(("utterance" if level in PARTS else level, whole))
+            return new and part_id(new, position)
+
         def moved(rows: Iterable) -> list:
-            return [r._replace(id=keys[r.level, r.id]) for r in rows if (r.level, r.id) in keys]
+            return [row._replace(id=id) for row in rows if (id := new_id(row.id, row.level))]
 
         return replace(
             self,

@@ -70,6 +70,7 @@ class Corpus(Record):
     narrow_band: int
     folds: int | None  # None for a fixed split, and for outside predictions
     alignment: dict[str, int]  # stage 1's counts, if it ran
+    by_site: bool = False  # each fold is whole sites
     outside: bool = False  # the predictions came with no folds
     unscored: int = 0  # rated test utterances that are left out, as some system gave no score
 
@@ -91,12 +92,13 @@ class Setup(Record):
     raw_scale: str = ""  # the scale whose units those scores have
     model: str = ""  # the pretrained one
     schedule: Schedule | None = None
+    kinds: dict[str, str] = {}  # of its "word" and "phone" scores: rated, calibrated or raw
     probe: bool = False  # a yardstick. Evaluation fills in this and the next.
     fallbacks: int = 0
 
 
 class Raters(Record):
-    """Mean Pearson r, as `pairwise` and `one_against_rest`."""
+    """Mean Pearson r, as `pairwise` and `one_against_rest`, and the `ceiling` that follows."""
 
     count: int
     utterance: Figures
@@ -114,6 +116,21 @@ class Comparison(Record):
 
 class AgeGroup(Comparison):
     accuracy: dict[str, Figures]
+
+
+class PartGroup(Record):
+    """The words or the phones of some speakers."""
+
+    items: int
+    speakers: int
+    systems: dict[str, Figures]  # `pearson_within` leaves out each utterance's own mean
+    raters: Figures
+
+
+class Parts(Record):
+    kinds: dict[str, str]  # by system, as in `Setup`
+    unscored: int  # rated ones that are left out, as some system gave no score
+    groups: dict[str, PartGroup]  # "all", "children" and "adults". Empty if none is rated
 
 
 class Subgroup(Record):
@@ -211,9 +228,11 @@ class Results(Comparison):
     resamples: int
     setup: dict[str, Setup]
     cautions: list[str] = []
+    parts: dict[str, Parts] = {}  # "word" and "phone", if a system scores them
     subgroups: dict[str, AgeGroup] = {}
     agreement: Agreement = Agreement()
     by_metadata: list[Subgroup] = []
+    sites: list[Subgroup] = []  # from models that never heard the site. The value "" is all of them
     coverage: dict[str, dict[Unit, Coverage]] = {}
     audit: Audit | None = None
     reduction: dict[str, Reduction] = {}

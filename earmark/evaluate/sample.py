@@ -1,6 +1,6 @@
 """Rated test utterances, and their speakers drawn again and again with replacement."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -14,7 +14,7 @@ from earmark.ratings.table import Targets
 
 @dataclass(frozen=True)
 class Level:
-    """Utterances or sittings. A statistic has a value for each row of `counts`."""
+    """Sittings, utterances, words or phones. A statistic has a value for each row of `counts`."""
 
     ratings: np.ndarray  # [items]
     speakers: np.ndarray  # [items]: columns of `counts`
@@ -71,16 +71,19 @@ class Sample:
             return (totals / np.bincount(self.sittings, present)).round(10)
 
     def table(self, by_rater: Mapping[str, Mapping[str, float]]) -> np.ndarray:
-        """[raters, utterances], with NaN where a rater gave nothing."""
-        given = [by_rater[u.id] for u in self.utterances]
-        raters = sorted({rater for each in given for rater in each})
-        return np.array([[each.get(rater, np.nan) for each in given] for rater in raters])
+        return rater_table([by_rater[u.id] for u in self.utterances])
 
     def where(self, keep: Callable[[Utterance], object]) -> "Sample | None":
         """A subgroup, resampled within itself; None if it has fewer than three speakers."""
         kept = list(filter(keep, self.utterances))
         enough = len({u.speaker for u in kept}) >= 3
         return Sample(kept, self.targets, self.resamples, self.seed) if enough else None
+
+
+def rater_table(given: Sequence[Mapping[str, float]]) -> np.ndarray:
+    """[raters, items], with NaN where a rater gave nothing."""
+    raters = sorted({rater for each in given for rater in each})
+    return np.array([[each.get(rater, np.nan) for each in given] for rater in raters])
 
 
 @lru_cache(maxsize=32)  # scales and subgroups of one size share their resamples

@@ -10,9 +10,10 @@ import numpy as np
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.store.atomic import write_json
-from earmark.systems.base import Predictions
+from earmark.systems.base import PhoneScore, Predictions, WordScore
 
 HELD_OUT = "held_out.json"
+_KINDS = ("rated", "calibrated", "raw")
 
 
 @dataclass
@@ -24,6 +25,8 @@ class HeldOut:
     # Other folds' held-out scores would not do: their models heard this fold's test speakers.
     training: dict[str, float] = field(default_factory=dict)
     words: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
+    details: dict[str, list[WordScore]] = field(default_factory=dict)
+    detail_kinds: dict[str, str] = field(default_factory=dict)
     fallbacks: list[str] = field(default_factory=list)
     other_words: list[str] = field(default_factory=list)  # their prompts seem not to be said
     remark: str = ""
@@ -40,6 +43,9 @@ class HeldOut:
             self.raw |= dict(zip(ids, predictions.raw.tolist(), strict=True))
         if predictions.words is not None:
             self.words |= dict(zip(ids, predictions.words, strict=True))
+        if predictions.details is not None:
+            self.details |= dict(zip(ids, predictions.details, strict=True))
+            self.detail_kinds = predictions.detail_kinds
         self.fallbacks += sorted(predictions.fallbacks)
         self.other_words += sorted(predictions.other_words)
 
@@ -48,14 +54,24 @@ class HeldOut:
 
     @staticmethod
     def read(directory: Path) -> "HeldOut":
-        return HeldOut(**json.loads((directory / HELD_OUT).read_bytes()))
+        stored = json.loads((directory / HELD_OUT).read_bytes())
+        for words in stored.get("details", {}).values():
+            words[:] = (
+                WordScore(**word | {"phones": tuple(PhoneScore(**p) for p in word["phones"])})
+                for word in words
+            )
+        return HeldOut(**stored)
 
     @staticmethod
     def pool(parts: Iterable["HeldOut"]) -> "HeldOut":
         pooled = HeldOut()
         for part in parts:
-            for name in ("scores", "raw", "noisy", "words"):
+            for name in ("scores", "raw", "noisy", "words", "details"):
                 getattr(pooled, name).update(getattr(part, name))
+            for level, kind in part.detail_kinds.items():
+                # A fold whose training speakers lack that level's ratings has the weaker kind.
+                kinds = kind, pooled.detail_kinds.get(level, kind)
+                pooled.detail_kinds[level] = max(kinds, key=_KINDS.index)
             pooled.fallbacks += part.fallbacks
             pooled.other_words += part.other_words
             pooled.remark, pooled.calibrated = part.remark, part.calibrated

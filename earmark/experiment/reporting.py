@@ -13,7 +13,7 @@ from earmark.evaluate.privacy import Names
 from earmark.evaluate.results import read_results
 from earmark.experiment.finished import Experiment
 from earmark.experiment.needs import needs_copies
-from earmark.experiment.scoring import REPORT_STAMP, RESULTS_STAMP, gather
+from earmark.experiment.scoring import RESULTS_STAMP, gather
 from earmark.report.attention import Attention
 from earmark.report.pages import REPORT, write_report
 from earmark.report.speakers import KEY
@@ -25,6 +25,8 @@ from earmark.wording import count
 
 if TYPE_CHECKING:
     from earmark.systems.neural import NetworkSystem
+
+REPORT_STAMP = "report.stamp.json"
 
 
 def report(config: Config, data: Path, exp: Path) -> None:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from earmark.config import Config
 from earmark.corpus.pcm import read_pcm
-from earmark.corpus.sheets import write_tsv
 from earmark.evaluate.background import measure_backgrounds
 from earmark.evaluate.evaluation import Evaluation, evaluate
 from earmark.evaluate.evidence import NOISY, SEED, TRAINING, UNCALIBRATED, Evidence, Scores
 from earmark.evaluate.predictions import PREDICTIONS, Prediction, write_lines
 from earmark.evaluate.results import RESULTS, YARDSTICKS, Run, Schedule, Setup, write_results
+from earmark.experiment.details import part_predictions, write_details
 from earmark.experiment.finished import Experiment
+from earmark.experiment.presumed import describe_presumed
 from earmark.experiment.wrong_prompts import list_other_words
 from earmark.features.pretrained.names import is_pinned
 from earmark.report.description import describe, in_brief
@@ -23,7 +24,7 @@ from earmark.store.provenance import describe_run
 from earmark.store.stamps import STAMP
 from earmark.systems.catalog import CATALOG, hears_whole_sittings
 
-RESULTS_STAMP, REPORT_STAMP = "results.stamp.json", "report.stamp.json"
+RESULTS_STAMP = "results.stamp.json"
 
 
 def score(config: Config, data: Path, exp: Path) -> None:
@@ -68,6 +69,9 @@ def gather(experiment: Experiment) -> Evidence:
                 Prediction(id, "utterance", scale, fit.system, fit.fold, value, id in fallbacks)
                 for id, value in scores.items()
             )
+    for name in experiment.systems:
+        details = experiment.pooled(config.scale.name, name).details
+        tables[""] += part_predictions(experiment.tested, details, config.scale.name, name)
     return Evidence(
         speech=experiment.corpus,
         ratings=experiment.ratings,
@@ -77,6 +81,7 @@ def gather(experiment: Experiment) -> Evidence:
         scales=config.scales,
         run=Run(**describe_run(experiment.exp)),
         alignment=experiment.alignment.notes if experiment.alignment else {},
+        cautions=describe_presumed(experiment.presumed),
         language=config.language,
         seed=config.seed,
         resamples=config.score.resamples,
@@ -100,9 +105,11 @@ def _describe_system(experiment: Experiment, name: str) -> Setup:
         versions = {} if config.augment.enabled else {"versions": "original"}
         schedule = Schedule.model_validate(network.model_dump() | versions)
     model = spec.model(experiment.pinned_config) or ""
+    held_out = experiment.pooled(config.scale.name, name)
     return Setup(
         unit="speaker" if hears_whole_sittings(name, config) else "utterance",
-        remark=experiment.pooled(config.scale.name, name).remark,
+        remark=held_out.remark,
+        kinds=held_out.detail_kinds,
         raw_title=spec.raw_title,
         raw_scale=spec.raw_scale,
         model=model if is_pinned(model) else Path(model).name,  # a path is private
@@ -124,16 +131,9 @@ def _write_predictions(experiment: Experiment, evidence: Evidence, name: str) ->
         if any(by_scale.values()):
             write_lines(draft / file, evidence.lines(by_scale))
 
-    by_word = {s.name: experiment.pooled(s.name, name).words for s in config.scales}
-    header = ("utt", "speaker", "position", "word", "score", "scale")[: 5 + (len(by_word) > 1)]
-    if any(by_word.values()):
-        words = (
-            (u.name, u.speaker_name, position, word, float(value), scale)[: len(header)]
-            for u in experiment.tested
-            for scale, each in by_word.items()
-            for position, (word, value) in enumerate(each[u.id], start=1)
-        )
-        write_tsv(draft / "words.tsv", header, words)
+    held_out = experiment.pooled(config.scale.name, name)
+    ratings = experiment.ratings.part_targets(config.scale.name) if held_out.details else {}
+    write_details(draft, experiment.tested, held_out.details, ratings, held_out.words)
     output.commit()
 
 

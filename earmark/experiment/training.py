@@ -21,7 +21,7 @@ from earmark.jobs.seeds import derive_seed
 from earmark.ratings.folds import stratified_folds
 from earmark.ratings.table import speaker_scores
 from earmark.store.outputs import Output
-from earmark.systems.base import Fitting, Predictions, State
+from earmark.systems.base import Fitting, State
 from earmark.systems.catalog import hears_whole_sittings, make_system
 from earmark.systems.dataset import ArkSource, Dataset, Source
 from earmark.systems.scorer import Scorer
@@ -30,44 +30,58 @@ Report = Callable[[float, str], None]
 
 
 def run_job(config: Config, name: str, job: int, data: Path, exp: Path) -> None:
-    design, source, memo = Design(config, data, exp), ArkSource(config, data), dict[Hashable, Any]()
+    """A job's fits differ only in their scale, so they share what work they can."""
+    design, source = Design(config, data, exp), ArkSource(config, data)
     fits = Queue(exp, name).job(job)
     progress = Progress(replace(fits[0], scale="").label())
-    for done, fit in enumerate(fits):
-        output = Output(fit.directory(exp))
-        (scratch := output.draft / ".scratch").mkdir(exist_ok=True)
-        seed = derive_seed(config.seed if fit.seed is None else fit.seed, fit.system, fit.fold)
-        fitting = Fitting(seed, scratch, _share(progress, done, len(fits)), memo)
-        _run_fit(design, fit, source, fitting).write(output.draft)
-        output.commit()
+    # Each inner fold is done for every scale before the next, so only its shared work is kept.
+    rounds = config.fusion.inner_folds if fits[0].inner else 1
+    results = {fit: HeldOut() for fit in fits}
+    for number in range(1, rounds + 1):
+        memo: dict[Hashable, Any] = {}
+        for done, fit in enumerate(fits, start=(number - 1) * len(fits)):
+            output = Output(fit.directory(exp))
+            (scratch := output.draft / ".scratch").mkdir(exist_ok=True)
+            seed = derive_seed(config.seed if fit.seed is None else fit.seed, fit.system, fit.fold)
+            report = _share(progress, done, rounds * len(fits))
+            # Words and phones belong to the first scale. Nothing reads those of other fits.
+            details = design.scale_of(fit) == config.scale and not (fit.inner or fit.variant)
+            fitting = Fitting(seed, scratch, report, memo, details)
+            if fit.inner:
+                _run_inner_fold(design, fit, number, source, fitting, results[fit])
+            else:
+                results[fit] = _run_fit(design, fit, source, fitting)
+            if number == rounds:
+                results[fit].write(output.draft)
+                output.commit()
     progress(1.0, "done")
 
 
-def _run_fit(design: Design, fit: Fit, source: Source, fitting: Fitting) -> HeldOut:
+def _config_of(design: Design, fit: Fit) -> Config:
     config = design.config.on(design.scale_of(fit))
     if not fit.copies:
         original_only = getattr(config, fit.system).model_copy(update={"versions": "original"})
         config = config.model_copy(update={fit.system: original_only})
-    training, testing = design.split(fit)
+    return config
+
+
+def _training_set(design: Design, fit: Fit, source: Source, details: bool = False) -> Dataset:
+    """It holds no rating of a test speaker, at any level or on any scale."""
+    (training, _), scale = design.split(fit), design.scale_of(fit).name
     members = {
         each.system: HeldOut.read(each.directory(design.exp)).scores
-        for each in fit.prerequisites(config)
+        for each in fit.prerequisites(design.config)
         if each.inner
     }
-    others = dict(design.targets)
-    targets = others.pop(config.scale.name)
-    # Words and phones belong to the first scale. Those of inner folds and variants are never read.
-    detailed = config.scale == design.config.scale and not (fit.inner or fit.variant)
-    parts = design.ratings.part_targets(config.scale.name) if detailed else {}
-    everyone = Dataset(training, source, targets, members, parts, others)
-    train = everyone.where(lambda utterance: True)  # which drops the test speakers' ratings
-    fitting = replace(fitting, details=detailed)
-    if fit.inner:
-        # Scales that deal the same inner folds can share their work.
-        first = speaker_scores(training, design.targets[design.config.scale.name])
-        dealt_by = first if first.keys() == train.speaker_scores.keys() else train.speaker_scores
-        return _cross_validate(fit.system, config, train, dealt_by, fitting)
+    others = design.training_targets(fit)
+    rated = design.ratings.part_targets(scale) if details else {}
+    parts = {u.id: rated[u.id] for u in training if u.id in rated}
+    return Dataset([*training, *design.presumed], source, others.pop(scale), members, parts, others)
 
+
+def _run_fit(design: Design, fit: Fit, source: Source, fitting: Fitting) -> HeldOut:
+    config, (training, testing) = _config_of(design, fit), design.split(fit)
+    train = _training_set(design, fit, source, fitting.details)
     system = make_system(fit.system, config)
     system.fit(train, fitting)
     state = {name: np.ascontiguousarray(array) for name, array in system.state.items()}
@@ -99,30 +113,26 @@ def _by_id(utterances: list[Utterance], scores: np.ndarray) -> dict[str, float]:
     return dict(zip((u.id for u in utterances), scores.tolist(), strict=True))
 
 
-def _cross_validate(
-    name: str, config: Config, train: Dataset, scores: dict[str, float], fitting: Fitting
-) -> HeldOut:
-    """Predictions for training speakers, each from a model that heard neither them nor the test."""
-    folds = min(config.fusion.inner_folds, len(scores))
+def _run_inner_fold(
+    design: Design, fit: Fit, fold: int, source: Source, fitting: Fitting, held_out: HeldOut
+) -> None:
+    """Predict some training speakers, from a model that heard neither them nor the test."""
+    config, train = _config_of(design, fit), _training_set(design, fit, source)
+    scores = train.speaker_scores
+    first = speaker_scores(train.utterances, train.other_ratings.get(design.config.scale.name, {}))
+    if first.keys() == scores.keys():  # then the scales have the same folds, and can share work
+        scores = first
+    if fold > (folds := min(config.fusion.inner_folds, len(scores))):
+        return
     fold_of = stratified_folds((u.speaker for u in train.utterances), scores, folds, config.seed)
-
-    def predict(fold: int) -> tuple[list[Utterance], Predictions]:
-        (scratch := fitting.scratch / str(fold)).mkdir(exist_ok=True)
-        progress = _share(fitting.progress, fold - 1, folds)
-        system = make_system(name, config)
-        system.fit(
-            train.where(lambda u: fold_of[u.speaker] != fold),
-            replace(
-                fitting, seed=derive_seed(fitting.seed, fold), scratch=scratch, progress=progress
-            ),
-        )
-        left_out = train.where(lambda u: fold_of[u.speaker] == fold)
-        return left_out.utterances, system.score(left_out)
-
-    held_out = HeldOut()
-    for fold in range(1, folds + 1):
-        held_out.add(*predict(fold))
-    return held_out
+    (scratch := fitting.scratch / str(fold)).mkdir(exist_ok=True)
+    system = make_system(fit.system, config)
+    system.fit(
+        train.where(lambda u: fold_of[u.speaker] != fold),
+        replace(fitting, seed=derive_seed(fitting.seed, fold), scratch=scratch),
+    )
+    left_out = train.where(lambda u: fold_of[u.speaker] == fold)
+    held_out.add(left_out.utterances, system.score(left_out))
 
 
 def _with_noise(config: Config) -> Source:

@@ -3,11 +3,11 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Literal, NamedTuple, cast
 
 from earmark.corpus.utterance import Utterance
@@ -18,6 +18,7 @@ RATINGS = "ratings.tsv"
 Level = Literal["sitting", "utterance", "word", "phone"]
 Targets = Mapping[str, float]  # by utterance id: the raters' mean on one scale. Unrated: absent.
 Position = tuple[int, ...]  # in a prompt: (word,) or (word, phone), counted from 1
+CONSENSUS: dict[str, Callable[[Iterable[float]], float]] = {"mean": fmean, "median": median}
 PARTS: tuple[Level, ...] = ("word", "phone")
 
 
@@ -50,8 +51,11 @@ class Ratings:
             if passes
         }
 
-    def targets(self, scale: str, speech: Iterable[Utterance]) -> dict[str, float]:
-        return {id: fmean(given.values()) for id, given in self.by_rater(scale, speech).items()}
+    def targets(
+        self, scale: str, speech: Iterable[Utterance], consensus: str = "mean"
+    ) -> dict[str, float]:
+        agreed = CONSENSUS[consensus]
+        return {id: agreed(given.values()) for id, given in self.by_rater(scale, speech).items()}
 
     def parts_by_rater(self, scale: str, level: Level) -> dict[str, dict[str, float]]:
         """For each rated word or phone, each rater's mean."""
