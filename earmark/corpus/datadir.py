@@ -6,7 +6,7 @@ from pathlib import Path
 
 from earmark.corpus import manifests
 from earmark.corpus.tables import read_table, write_speakers, write_table
-from earmark.corpus.utterance import NEVER_TESTED, Utterance
+from earmark.corpus.utterance import NEVER_TESTED, PRESUMED, Utterance
 from earmark.errors import UserError
 from earmark.ratings.table import RATINGS, Rating, Ratings
 
@@ -58,8 +58,9 @@ def score_table(scale: str) -> str:
 
 def split_table(folds: Mapping[str, object]) -> dict[str, str]:
     """Each speaker's side of a fixed split. Empty if the folds are those of a cross-validation."""
-    sides = {s: "train" if str(fold) == str(NEVER_TESTED) else "test" for s, fold in folds.items()}
-    return sides if "train" in sides.values() else {}
+    untested = str(NEVER_TESTED), str(PRESUMED)
+    sides = {s: "train" if str(fold) in untested else "test" for s, fold in folds.items()}
+    return sides if str(NEVER_TESTED) in map(str, folds.values()) else {}
 
 
 def is_prepared(directory: Path) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 RATE = 16_000
 NEVER_TESTED = 0  # the fold of a fixed split's training speakers
+PRESUMED = -2  # that of other speakers, presumed typical, who join every fit's training
 
 Sitting = tuple[str, str]  # speaker and visit: what one speaker-level score describes
 Phones = tuple[tuple[str, ...], ...]  # for each word of a prompt, the phones to be said
