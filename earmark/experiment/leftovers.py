@@ -1,9 +1,10 @@
-"""Results that a run leaves behind it, although they are of an earlier corpus or config."""
+"""What a run says last: that its results are an earlier run's, or what it left out."""
 
 import sys
 from pathlib import Path
 
 from earmark.config import Config
+from earmark.evaluate.results import RESULTS, read_results
 from earmark.store.stamps import Freshness, Stamp
 
 
@@ -19,3 +20,12 @@ def print_leftovers(config: Config, exp: Path) -> None:
             f" {', '.join(stale)}. They stay until stages 5 to 7 replace them.",
             file=sys.stderr,
         )
+    elif "encoder" not in config.systems and (exp / RESULTS).is_file():
+        results = next(iter(read_results(exp).values()))
+        if results.systems and not results.corpus.simulated:
+            print(
+                "\nThis run left out encoder, which has been the most accurate single system on"
+                " real speech (see docs/pretrained.md), and which also scores each word and phone."
+                f" It needs the pretrained model {config.encoder.model}. To add it, run again with"
+                f' --systems "{" ".join(config.systems)} encoder".'
+            )

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every system on real rated speech: sentence accuracy in speechocean762, from five experts.
+# Pronunciation in speechocean762: accuracy, fluency, prosody, words and phones, from five experts.
 # It trains on train/ and tests on test/, or uses speaker folds where test/ is absent.
 # With no --corpus, it downloads OpenSLR 101.
 set -euo pipefail
@@ -20,9 +20,9 @@ if stage 0 "Prepare the corpus"; then
   "$steps/prepare.sh" --format speechocean762 "$corpus" data/clean
 fi
 
-# 1 Align words and phones, into exp/ali
+# 1 Align words and phones, into exp/ali, if a network needs them
 # 2 List the augmented copies, in data/aug
-# 3 Extract MFCCs, filterbanks and Whisper's states, into data/
+# 3 Extract the acoustic measures and Whisper's states, into data/
 # 4 Train every system, in each fold
 # 5 Score the held-out speakers, into exp/RESULTS.md
 # 6 Write exp/report.html
