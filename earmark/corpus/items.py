@@ -17,7 +17,7 @@ def cluster_classes(utterances: list[Utterance], language: str) -> dict[str, str
     return classes if len(classes) >= _NEARLY_ALL * len(utterances) else {}
 
 
-def shared_prompts(utterances: list[Utterance], language: str) -> dict[str, str]:
+def prompt_classes(utterances: list[Utterance], language: str) -> dict[str, str]:
     """By id, the prompts that nearly every speaker says, if there are enough to choose among."""
     prompts = {u.id: " ".join(words_of(u.text, language)) for u in utterances if u.text}
     sittings = by_sitting(utterances).values()
@@ -27,4 +27,4 @@ def shared_prompts(utterances: list[Utterance], language: str) -> dict[str, str]
 
 
 def item_kinds(utterances: list[Utterance], language: str) -> dict[str, str]:
-    return shared_prompts(utterances, language) or cluster_classes(utterances, language)
+    return prompt_classes(utterances, language) or cluster_classes(utterances, language)

@@ -6,19 +6,18 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from earmark.features.mel import mel_banks
-from earmark.features.spectrum import Filterbank
+from earmark.features.mel import filter_energies, mel_banks
 
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
 MEL_BINS = 64
 DILATIONS = (1, 2, 4, 8, 16)  # in steps of 20 ms, so that it hears 0.6 s to each side
-_WINDOW = 400
+_WINDOW, _BANKS = 400, mel_banks(MEL_BINS)
 _FLOOR = 1e-7  # of the loudest frame's power
 
 
 def mel_powers(pcm: np.ndarray) -> np.ndarray:
     """[frames, 1 + MEL_BINS]: the energy of each 10 ms frame, and then its bands."""
-    return _filterbank()(pcm).T
+    return filter_energies(pcm, _WINDOW, _BANKS)
 
 
 def network_inputs(bands: np.ndarray) -> np.ndarray:
@@ -41,11 +40,6 @@ def speech_odds(bands: np.ndarray) -> np.ndarray:
         before, now, after = states[: -2 * step], states[step:-step], states[2 * step :]
         states = now + layer(f"layers.{number}", np.hstack([before, now, after])).clip(min=0)
     return layer("last", states)[:, 0].repeat(2)[: len(bands)]
-
-
-@cache
-def _filterbank() -> Filterbank:
-    return Filterbank(_WINDOW, mel_banks(MEL_BINS))
 
 
 @cache

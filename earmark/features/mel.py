@@ -1,10 +1,14 @@
 """Kaldi's mel filterbank, with its piecewise-linear VTLN warp."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.corpus.utterance import RATE
 
 FFT_SIZE = 512
+SHIFT = RATE // 100
+PREEMPHASIS = np.float32(0.97)
+_BLOCK = 256  # frames
 LOW_HZ, HIGH_HZ = 20.0, RATE / 2
 _WARP_LOW_HZ, _WARP_HIGH_HZ = 100.0, HIGH_HZ - 500
 
@@ -21,6 +25,24 @@ def mel_banks(bins: int, warp: float = 1.0) -> np.ndarray:
     rising = (mels - edges[:-2]) / (edges[1:-1] - edges[:-2])
     falling = (edges[2:] - mels) / (edges[2:] - edges[1:-1])
     return np.minimum(rising, falling).clip(0).astype(np.float32)
+
+
+def filter_energies(pcm: np.ndarray, length: int, weights: np.ndarray) -> np.ndarray:
+    """[frames, 1 + filters]: what `spectrum.Filterbank` gives, turned over, for the speech checks.
+
+    It is slower, but needs no numba, which takes as long to start as this does over half an hour.
+    """
+    frames = sliding_window_view(np.pad(pcm, (0, max(length - len(pcm), 0))), length)[::SHIFT]
+    window = (np.hanning(length) ** 0.85).astype(np.float32)
+    energies = np.empty((len(frames), 1 + len(weights)), np.float32)
+    for first in range(0, len(frames), _BLOCK):
+        block, out = frames[first : first + _BLOCK].astype(np.float32), energies[first:][:_BLOCK]
+        block -= block.mean(axis=1, keepdims=True)
+        out[:, 0] = np.einsum("fs,fs->f", block, block)
+        block -= PREEMPHASIS * np.hstack([block[:, :1], block[:, :-1]])
+        spectra = np.fft.rfft(block * window, FFT_SIZE)[:, :-1]
+        out[:, 1:] = (spectra.real**2 + spectra.imag**2) @ weights.T
+    return energies
 
 
 def cepstral_transform(bins: int, cepstra: int, lifter: float = 22) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,13 +13,11 @@ from earmark.config import FrontEnd
 from earmark.corpus.pcm import frame_powers, read_pcm
 from earmark.corpus.utterance import RATE, Utterance
 from earmark.features.detector import mel_powers, speech_odds
-from earmark.features.spectrum import SHIFT
+from earmark.features.mel import SHIFT
+from earmark.features.runtime import open_session
 from earmark.features.speech import anchored
 from earmark.store.atomic import write_text
 from earmark.wording import count, listed
-
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
 
 SPEECH_ODDS = 0.5  # a recording whose log odds are lower is not speech
 _SURE, _DOUBTED = 4.0, 1.0  # log odds: that need no second opinion, and that muting stays under
@@ -138,12 +136,7 @@ def _second_opinion(pcm: np.ndarray) -> float:
 
 
 @cache
-def _silero() -> "InferenceSession":
-    from onnxruntime import InferenceSession, SessionOptions
-
+def _silero() -> Any:
     package = find_spec("silero_vad")  # importing it would import torch
     assert package and package.origin
-    options = SessionOptions()
-    options.inter_op_num_threads = options.intra_op_num_threads = 1
-    model = Path(package.origin).parent / "data/silero_vad_16k_sequence.onnx"
-    return InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return open_session(Path(package.origin).parent / "data/silero_vad_16k_sequence.onnx")

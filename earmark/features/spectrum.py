@@ -8,12 +8,9 @@ import numpy as np
 from numba import uintp
 
 from earmark.compiled import kernel
-from earmark.corpus.utterance import RATE
-from earmark.features.mel import FFT_SIZE
+from earmark.features.mel import FFT_SIZE, PREEMPHASIS, SHIFT
 
-SHIFT = RATE // 100
 LANES = 32
-PREEMPHASIS = np.float32(0.97)
 
 _HALF = FFT_SIZE // 2  # a real FFT is a complex one of half the size
 _TURN = np.exp(-2j * np.pi * np.arange(_HALF) / FFT_SIZE)

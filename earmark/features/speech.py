@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from earmark.compiled import kernel
 from earmark.config import FrontEnd
-from earmark.features.spectrum import SHIFT
+from earmark.features.mel import SHIFT
 
 DIGITAL_SILENCE = -8.0  # log energy: far below one 16-bit step, and above Kaldi's floor
 _DB = np.log(10) / 10  # in log energy
@@ -19,16 +18,6 @@ def find_speech(
 
     They are one run, unless long pauses are to be shortened.
     """
-    depths = rule.sure_db * _DB, rule.strong_db * _DB, rule.faint_db * _DB
-    longest = rule.longest_pause_ms // 10 if shorten and rule.longest_pause_ms else len(log_energy)
-    pause = longest, rule.shortened_pause_ms // 10
-    return _find_speech(log_energy, rule.margin_ms // 10, depths, pause)
-
-
-@kernel
-def _find_speech(
-    log_energy: np.ndarray, margin: int, depths: tuple[float, float, float], pause: tuple[int, int]
-) -> tuple[np.ndarray, np.ndarray, float]:
     audible = np.flatnonzero(log_energy > DIGITAL_SILENCE)
     if len(audible) == 0:
         audible = np.arange(len(log_energy))
@@ -36,7 +25,9 @@ def _find_speech(
     energy = np.full(audible[-1] + 1 - audible[0], -np.inf)
     energy[audible - audible[0]] = _without_clicks(log_energy[audible])
     peak = energy.max()
-    if_sure, if_strong, if_faint = peak - depths[0], peak - depths[1], peak - depths[2]
+    if_sure, if_strong, if_faint = (
+        peak - depth * _DB for depth in (rule.sure_db, rule.strong_db, rule.faint_db)
+    )
 
     # The noise floor is measured close to sure speech, so that what lies beyond cannot move it.
     sure = np.flatnonzero(energy >= if_sure)
@@ -50,43 +41,41 @@ def _find_speech(
     is_speech[: max(strong[0] - _FAINT_REACH, 0)] = False
     is_speech[strong[-1] + _FAINT_REACH + 1 :] = False
     speech = np.flatnonzero(is_speech)
+    margin = rule.margin_ms // 10
     first, last = max(speech[0] - margin, 0), speech[-1] + margin + 1
 
     keep = np.zeros(len(energy), np.bool_)
     keep[first:last] = True
-    # In a pause, too, faint sound is the room, unless it is near strong speech or stands well out.
-    sounding = energy >= min(max(if_faint, floor + _STRONG_ABOVE_FLOOR), if_sure)
-    for t in strong:
-        sounding[max(t - _FAINT_REACH, 0) : t + _FAINT_REACH + 1] = True
-    _shorten_pauses(keep, np.flatnonzero(sounding & is_speech), np.isfinite(energy), *pause)
+    if shorten and rule.longest_pause_ms:
+        # In a pause, too, faint sound is the room, unless it is near strong speech or stands out.
+        sounding = energy >= min(max(if_faint, floor + _STRONG_ABOVE_FLOOR), if_sure)
+        nearness = np.convolve(energy >= threshold, np.ones(2 * _FAINT_REACH + 1))
+        sounding |= nearness[_FAINT_REACH:-_FAINT_REACH] > 0
+        _shorten_pauses(keep, np.flatnonzero(sounding & is_speech), np.isfinite(energy), rule)
 
     loud = energy[strong]
     level = peak + np.log(np.exp(loud - peak).mean())
     return audible[0] + np.flatnonzero(keep), is_speech[keep], level
 
 
-@kernel
 def _shorten_pauses(
-    keep: np.ndarray, speech: np.ndarray, audible: np.ndarray, longest: int, shortened: int
+    keep: np.ndarray, speech: np.ndarray, audible: np.ndarray, rule: FrontEnd
 ) -> None:
     """A long pause keeps only its edges, where words fade in and out, less any digital silence."""
-    for index in range(1, len(speech)):
-        start, end = speech[index - 1] + 1, speech[index]
-        if end - start > longest:
-            keep[start:end] = audible[start:end]
-            keep[start + (shortened + 1) // 2 : end - shortened // 2] = False
+    longest, shortened = (rule.longest_pause_ms or 0) // 10, rule.shortened_pause_ms // 10
+    for index in np.flatnonzero(speech[1:] - speech[:-1] - 1 > longest):
+        start, end = speech[index] + 1, speech[index + 1]
+        keep[start:end] = audible[start:end]
+        keep[start + (shortened + 1) // 2 : end - shortened // 2] = False
 
 
-@kernel
 def _without_clicks(energy: np.ndarray) -> np.ndarray:
     """The median of five frames."""
-    smooth, last = np.empty(len(energy)), len(energy) - 1
-    for t in range(len(energy)):
-        a, b = energy[max(t - 2, 0)], energy[max(t - 1, 0)]
-        c, d = energy[min(t + 1, last)], energy[min(t + 2, last)]
-        low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
-        smooth[t] = max(min(low, high), min(max(low, high), energy[t]))
-    return smooth
+    padded = np.concatenate([energy[:1], energy[:1], energy, energy[-1:], energy[-1:]])
+    a, b, c, d = padded[:-4], padded[1:-3], padded[3:-1], padded[4:]
+    low = np.maximum(np.minimum(a, b), np.minimum(c, d))
+    high = np.minimum(np.maximum(a, b), np.maximum(c, d))
+    return np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), energy))
 
 
 def anchored(pcm: np.ndarray) -> tuple[np.ndarray, int]:

@@ -8,15 +8,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 from tiny_models import buzz, save_wav2vec2, save_whisper
 
 from earmark.config import Config
 from earmark.features.kinds import make_extractor
 from earmark.features.pretrained import arithmetic as paths
 from earmark.features.pretrained.arithmetic import arithmetic
-from earmark.features.pretrained.loading import kept
+from earmark.features.pretrained.engines import Layer, from_graph
+from earmark.features.pretrained.graphs import graph_of
+from earmark.features.pretrained.loading import Tensors, kept
 from earmark.features.pretrained.network import Text, WhisperNetwork
-from earmark.features.pretrained.products import Int8Linear, one_thread, quantise, survey
 from earmark.features.pretrained.summary import Summary
 from earmark.predict.workers import spread
 
@@ -66,50 +68,61 @@ def test_int8_features_lie_far_nearer_float32s_than_to_other_speech(model):
 
 
 @needs_int8
-def test_a_wide_product_is_accurate_beside_huge_channels_and_the_same_in_any_company():
-    torch.manual_seed(0)
-    weight, inputs = torch.randn(768, 3072), torch.randn(400, 3072)
+@pytest.mark.parametrize("path", [arithmetic(), "int8-avx2"])
+def test_a_wide_product_is_accurate_beside_huge_channels_and_the_same_in_any_company(path):
+    rng = np.random.default_rng(0)
+    weight, inputs = (rng.standard_normal((rows, 3072), np.float32) for rows in (768, 400))
     inputs[:, 7] += 300
     weight[:, 7] /= 300
-    layer = Int8Linear(quantise(weight, None, survey(inputs[:100])), arithmetic())
-    whole, exact = layer(inputs), inputs @ weight.T
+    layer = from_graph(graph_of(Layer([(weight, np.ones(768))]), path, inputs[:100]))
+    (whole,), exact = layer(inputs), inputs @ weight.T + 1
     assert (whole - exact).std() < 0.025 * exact.std()
     for rows in (slice(0, 1), slice(3, 20), slice(131, 400)):
-        assert torch.equal(layer(inputs[rows]), whole[rows])
-
-
-@needs_int8
-def test_with_avx2_alone_sums_do_not_overflow():
-    script = """
-import torch
-from earmark.features.pretrained.arithmetic import arithmetic
-from earmark.features.pretrained.products import Int8Linear, quantise, survey
-torch.manual_seed(0)
-weight, inputs = torch.randn(64, 64), torch.randn(64, 64)
-error = Int8Linear(quantise(weight, None, survey(inputs)), arithmetic())(inputs) - inputs @ weight.T
-print(arithmetic(), float(error.abs().max()) < 0.6)
-"""
-    limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
-    printed = subprocess.check_output([sys.executable, "-c", script], env=limited, text=True)
-    assert printed.split() == ["int8-avx2", "True"]
+        assert np.array_equal(layer(inputs[rows])[0], whole[rows])
 
 
 @pytest.mark.parametrize(
-    ("flags", "limit", "path"),
-    [
-        ("avx2 avx512_vnni avx512_bf16", "", "int8-bf16"),
-        ("avx2 avx512_vnni avx512_bf16", "avx512_core_vnni", "int8-vnni"),
-        ("avx2 avx512_vnni avx512_bf16", "AVX512_CORE", "int8-avx2"),
-        ("avx2 avx512_vnni", "", "int8-vnni"),
-        ("avx2 avx512f", "", "int8-avx2"),
-        ("", "", "float32"),
-    ],
+    ("flags", "path"),
+    [("AVX2 AVX512VNNI", "int8-vnni"), ("AVX2 AVX512F", "int8-avx2"), ("", "float32")],
 )
-def test_the_path_follows_the_processor(monkeypatch, flags, limit, path):
+def test_the_path_follows_the_processor(monkeypatch, flags, path):
     monkeypatch.setattr(paths, "_has_gpu", lambda: False)
-    monkeypatch.setattr(paths, "_processor_flags", flags.split)
-    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", limit)
+    monkeypatch.setattr(paths, "_FEATURES", dict.fromkeys(flags.split(), True))
     assert (arithmetic(), arithmetic("float32")) == (path, "float32")
+
+
+def test_the_engine_for_gpus_agrees_with_the_processors(tmp_path):
+    folder, results = Path(save_whisper(tmp_path)), []
+    texts = [Text([257, 70, 71, 72, 73], [-1, 0, 1, 1, 3]), Text([257])]
+    for path in ("float32", "float32-cpu"):  # torch's, as with float32-cuda
+        network = WhisperNetwork("tiny", folder, path)
+        speech = network.encode([buzz(n / 2).astype(np.float32) / 9000 for n in (1, 2)])
+        network.remember(speech[1])
+        read = network.decode(speech, texts) + network.decode(speech[1:], texts[:1])
+        parts = [*speech[1].layers, *(network.logits(layers[-1]) for layers in read)]
+        results.append(np.concatenate(parts, axis=None))
+    assert np.allclose(*results, atol=1e-3)
+
+
+def test_weights_in_bfloat16_are_read(tmp_path):
+    save_file({"x": torch.arange(6.0).view(3, 2).bfloat16()}, file := tmp_path / "a.safetensors")
+    assert Tensors([file]).read("x", [2, 0]).astype(float).tolist() == [[4, 5], [0, 1]]
+
+
+def test_whisper_starts_without_torch_or_numba_and_reports_to_nobody(tmp_path):
+    script = f"""
+import os, sys, numpy as np
+from earmark.config import Config
+from earmark.features.kinds import make_extractor
+extractor = make_extractor("encoder", Config(encoder={{"model": {save_whisper(tmp_path)!r}}}))
+extractor.extract(np.random.default_rng(0).integers(-999, 999, 8000, np.int16), "we saw it")
+print(os.environ["ORT_DISABLE_TELEMETRY"], *sys.modules)
+"""
+    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "0"}
+    silent, *modules = subprocess.check_output(
+        [sys.executable, "-c", script], env=environment
+    ).split()
+    assert silent == b"1" and not {b"torch", b"numba", b"transformers"} & set(modules)
 
 
 def test_converted_weights_are_kept_by_content_and_a_bad_cache_only_costs_time(
@@ -119,7 +132,7 @@ def test_converted_weights_are_kept_by_content_and_a_bad_cache_only_costs_time(
 
     def convert(content):
         (source := tmp_path / f"{len(made)}.bin").write_bytes(bytes([content]) * (1 << 20))
-        return kept("test", [source], lambda: made.append(1) or {"x": torch.tensor([content])})["x"]
+        return kept("test", [source], lambda: made.append(1) or {"x": np.array([content])})["x"]
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     assert (convert(1), convert(1), convert(2), len(made)) == (1, 1, 2, 2)
@@ -132,17 +145,16 @@ def test_converted_weights_are_kept_by_content_and_a_bad_cache_only_costs_time(
 
 def test_a_tree_of_tokens_reads_as_its_branches_and_extending_takes_the_likeliest(tmp_path):
     network = WhisperNetwork("tiny", Path(save_whisper(tmp_path)), "float32")
-    with one_thread():
-        speech = network.encode([buzz(0.5, seed=n).astype(np.float32) / 9000 for n in range(2)])
-        tree, branch = Text([257, 70, 71, 72, 73], [-1, 0, 1, 1, 3]), Text([257, 70, 72, 73])
-        whole, part = network.decode(speech[:1] * 2, [tree, branch])
-        assert np.allclose(whole[-1][[0, 1, 3, 4]], part[-1], atol=1e-4)
+    speech = network.encode([buzz(0.5, seed=n).astype(np.float32) / 9000 for n in range(2)])
+    tree, branch = Text([257, 70, 71, 72, 73], [-1, 0, 1, 1, 3]), Text([257, 70, 72, 73])
+    whole, part = network.decode(speech[:1] * 2, [tree, branch])
+    assert np.allclose(whole[-1][[0, 1, 3, 4]], part[-1], atol=1e-4)
 
-        starts = [[257], [257, 70, 71]]
-        added = network.extend(speech, starts, most=4, end=10**6)
-        for heard, start, tokens in zip(speech, starts, added, strict=True):
-            heard.memory = []
-            states = network.decode([heard], [Text(start + tokens)])[0][-1]
-            assert network.logits(states[len(start) - 1 : -1]).argmax(axis=1).tolist() == tokens
-            assert len(tokens) == 4
-        assert network.extend(speech, starts, most=4, end=0) == [[], []]
+    starts = [[257], [257, 70, 71]]
+    added = network.extend(speech, starts, most=4, end=10**6)
+    for heard, start, tokens in zip(speech, starts, added, strict=True):
+        heard.memory = []
+        states = network.decode([heard], [Text(start + tokens)])[0][-1]
+        assert network.logits(states[len(start) - 1 : -1]).argmax(axis=1).tolist() == tokens
+        assert len(tokens) == 4
+    assert network.extend(speech, starts, most=4, end=0) == [[], []]

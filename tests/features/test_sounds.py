@@ -8,8 +8,10 @@ from scipy.signal import butter, lfilter, sosfilt
 from earmark.config import Config, FrontEnd
 from earmark.corpus.pcm import frame_powers, read_pcm, to_pcm, write_pcm
 from earmark.corpus.utterance import Utterance
+from earmark.features.mel import filter_energies, mel_banks
 from earmark.features.pretrained.waveform import seconds_of_pause_cut, speech_samples
 from earmark.features.sounds import SPEECH_ODDS, describe_doubts, heard, odds_of_speech
+from earmark.features.spectrum import Filterbank
 from earmark.simulate.corpus import simulate
 from earmark.systems.base import Fitting
 from earmark.systems.catalog import make_system
@@ -110,3 +112,10 @@ def test_a_network_hears_a_pause_only_on_a_scale_of_timing(sentences, tmp_path, 
     assert starts[[0, -1]] == pytest.approx(clean[[0, -1]] + [0, 2], abs=0.03)
     assert (abs(starts - at - 1) < 0.9).any() == timing
     assert timing or np.ptp(system.score(data).scores) < 0.02
+
+
+@pytest.mark.parametrize("length", [100, 50000])
+def test_the_checks_hear_through_the_same_filterbank_as_the_features(length):
+    pcm = np.random.default_rng(0).integers(-999, 1999, length, np.int16)
+    expected = Filterbank(400, mel_banks(40))(pcm).T
+    assert np.allclose(filter_energies(pcm, 400, mel_banks(40)), expected, rtol=1e-3)

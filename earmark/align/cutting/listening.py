@@ -13,9 +13,9 @@ import numpy as np
 from earmark.align.cutting.script import Part
 from earmark.align.cutting.sound import Stretch
 from earmark.corpus.utterance import RATE
+from earmark.features.mel import SHIFT
 from earmark.features.pretrained.network import Encoded, Text
 from earmark.features.pretrained.whisper import Whisper
-from earmark.features.spectrum import SHIFT
 
 KEPT_PAUSE = 40  # frames. Longer pauses are shortened to this.
 # Frames of silence round a window, which every slice includes. The decoder rests its attention

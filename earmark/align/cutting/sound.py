@@ -7,9 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.corpus.utterance import RATE
-from earmark.features.mel import cepstral_transform, mel_banks
+from earmark.features.mel import SHIFT, cepstral_transform, filter_energies, mel_banks
 from earmark.features.sounds import SPEECH_ODDS, odds_of_speech
-from earmark.features.spectrum import SHIFT, Filterbank
 
 FRAMES = RATE // SHIFT  # in a second
 BANDS, CEPSTRA = 40, 24
@@ -36,9 +35,7 @@ class Stretch(NamedTuple):
 class Sound:
     def __init__(self, pcm: np.ndarray) -> None:
         self.pcm = pcm
-        starts = range(0, max(len(pcm) - _WINDOW, 0) + 1, _BLOCK * SHIFT)
-        blocks = (pcm[at : at + (_BLOCK - 1) * SHIFT + _WINDOW] for at in starts)
-        self.bands = np.concatenate([_filterbank()(block)[1:].T for block in blocks])
+        self.bands = filter_energies(pcm, _WINDOW, mel_banks(BANDS))[:, 1:]
         # Half of the pre-emphasis is undone, so that neither rumble nor hiss decides the level.
         power = self.bands @ np.geomspace(30, 1, BANDS, dtype=np.float32) + 1e-3
         self.level = _running_median(10 * np.log10(power), 5)  # dB, without clicks
@@ -173,11 +170,6 @@ def _running_median(values: np.ndarray, width: int) -> np.ndarray:
 
 def _running_max(values: np.ndarray, width: int) -> np.ndarray:
     return sliding_window_view(np.pad(values, width // 2, "edge"), width).max(axis=1)
-
-
-@cache
-def _filterbank() -> Filterbank:
-    return Filterbank(_WINDOW, mel_banks(BANDS))
 
 
 @cache

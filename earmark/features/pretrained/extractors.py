@@ -1,4 +1,4 @@
-"""The `encoder` and `gop` kinds of feature. Only extracting imports torch."""
+"""The `encoder` and `gop` kinds of feature. Only extracting opens a model."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -36,11 +36,7 @@ class EncoderSummaries(Extractor):
     def extract_all(self, speech: Iterable[tuple[np.ndarray, str]]) -> Iterator[np.ndarray]:
         """On one thread. Processes that are forked once the model is open share its weights."""
         for batch in self._batches(speech):
-            from earmark.features.pretrained.products import one_thread
-
-            with one_thread():
-                summaries = self.listener.summarise(batch)
-            yield from map(self._row, summaries)
+            yield from map(self._row, self.listener.summarise(batch))
 
     def arithmetic(self) -> str:
         return arithmetic(self.config.encoder.precision)

@@ -2,38 +2,50 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-import torch
+import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.numpy import save_file
 
 from earmark.errors import UserError
 from earmark.features.pretrained.names import unloadable, weight_files
 from earmark.store.atomic import replacing
+from earmark.store.stamps import sha256_of
 
 _WORTH_KEEPING = 1 << 20  # bytes of source: less is quicker to convert again
 
 
-class Tensors(Mapping[str, torch.Tensor]):
-    """Each tensor is mapped from its file when asked for, and takes no memory once dropped."""
+class Tensors(Mapping[str, np.ndarray]):
+    """Each tensor is read from its file when asked for, and takes no memory once dropped."""
 
     def __init__(self, files: list[Path]) -> None:
-        self._places: dict[str, Path | torch.Tensor] = {}
+        self._places: dict[str, Any] = {}  # a file, or else a tensor of torch's
         for file in files:
             if file.suffix == ".safetensors":
-                with safe_open(file, "pt") as opened:
+                with safe_open(file, "np") as opened:
                     self._places |= dict.fromkeys(opened.keys(), file)
             else:
+                import torch
+
                 self._places |= torch.load(file, "cpu", weights_only=True)
 
-    def __getitem__(self, key: str) -> torch.Tensor:
-        if isinstance(place := self._places[key], torch.Tensor):
-            return place
-        with safe_open(place, "pt") as opened:
-            return opened.get_tensor(key)
+    def read(self, key: str, rows: Sequence[int] | None = None) -> np.ndarray:
+        """The whole tensor, or some of its rows."""
+        if not isinstance(place := self._places[key], Path):
+            return (place if rows is None else place[list(rows)]).detach().float().numpy()
+        with safe_open(place, "np") as opened:
+            if (stored := opened.get_slice(key)).get_dtype() == "BF16":
+                import ml_dtypes  # noqa: F401  (it teaches numpy the type)
+            if rows is None:
+                return opened.get_tensor(key)
+            return np.concatenate([stored[row : row + 1] for row in rows])
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        return self.read(key)
 
     def __contains__(self, key: object) -> bool:
         return key in self._places
@@ -59,8 +71,8 @@ def incomplete(name: str, key: str) -> UserError:
 
 
 def kept(
-    recipe: str, sources: list[Path], make: Callable[[], dict[str, torch.Tensor]]
-) -> Mapping[str, torch.Tensor]:
+    recipe: str, sources: list[Path], make: Callable[[], dict[str, np.ndarray]]
+) -> Mapping[str, np.ndarray]:
     """What `make` derives from the files, from the user's cache if it was made before.
 
     `recipe` must change whenever `make` does. Jobs that race write the same bytes, and a cache
@@ -84,5 +96,4 @@ def kept(
 def _digest(file: Path) -> str:
     if (blob := file.resolve()).parent.name == "blobs":
         return blob.name  # the hub's cache names a file by its content
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, "sha256").hexdigest()
+    return sha256_of(file)

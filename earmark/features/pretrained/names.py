@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -125,6 +126,10 @@ def _download(repository: str, revision: str | None, choices: list[str]) -> Path
 
     for file in choices:
         try:
+            if file.endswith((".safetensors", ".bin")):
+                size = hf_hub_download(repository, file, revision=revision, dry_run=True).file_size
+                notice = f"Downloading {size / 1e6:,.0f} MB of {repository} from Hugging Face."
+                print(notice, "This is needed only once.", file=sys.stderr, flush=True)
             return Path(hf_hub_download(repository, file, revision=revision))
         except LocalEntryNotFoundError:
             raise FileNotFoundError(

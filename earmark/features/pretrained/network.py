@@ -1,30 +1,37 @@
 """Whisper's network. A batch's utterances are joined end to end, and none is padded to 30 s."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
+from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.corpus.utterance import RATE
-from earmark.features.pretrained import products
 from earmark.features.pretrained.arithmetic import for_width
+from earmark.features.pretrained.engines import (
+    Array,
+    Attention,
+    Engine,
+    Layer,
+    Operation,
+    Pair,
+    TorchEngine,
+    from_graph,
+    normalise,
+)
 from earmark.features.pretrained.loading import incomplete, kept, read_weights
 from earmark.features.pretrained.names import read_json, weight_files
-from earmark.features.pretrained.products import Int8Linear, attend, one_thread
 from earmark.features.pretrained.summary import sound_layers
-from earmark.jobs.cores import available_cores
 
 _FFT, _HOP = 400, 160
-_PACKERS = 4  # threads, for under a second
+_ROWS = 256  # that are fed forward at once, so that their wide states stay in the processor's cache
 _TOKENS = "decoder.embed_tokens"  # its weights also give the logits
-_FUSED = {"qkv": ("q_proj", "k_proj", "v_proj"), "kv": ("k_proj", "v_proj")}
-_RECIPE = f"whisper.1-{products.RECIPE}"  # changes with the layers' names and `_convert`
+_SELF = ["self_attn.qkv", "self_attn.out_proj", "fc1", "fc2"]
+_ACROSS = ["encoder_attn.q", "encoder_attn.kv", "encoder_attn.out_proj"]
+_RECIPE = "whisper.2"  # changes with `_describe`, `_convert` and graphs.py
 
 
 @dataclass
@@ -59,76 +66,82 @@ class WhisperNetwork:
 
     def __init__(self, name: str, folder: Path, arithmetic: str) -> None:
         self.name, self.config = name, read_json(folder / "config.json")
-        self.arithmetic = arithmetic = for_width(arithmetic, self.config["d_model"])
-        self.joins = arithmetic.startswith("int8")  # float sums would vary with the batch
-        self.device = "cuda" if arithmetic.endswith("cuda") else "cpu"
+        self.arithmetic = for_width(arithmetic, self.config["d_model"])
+        self.joins = self.arithmetic.startswith("int8")  # float sums would vary with the batch
         self._weights = read_weights(name, folder)
-        self._vectors: dict[str, Tensor] = {}
-        self._layers: dict[str, Callable[[Tensor], Tensor]] = {}
-        self._surveys: dict[str, products.Channels] | None = None  # only while converting
+        sides = ("encoder", "decoder")
+        self._places = {side: self._stored(f"{side}.embed_positions.weight") for side in sides}
+        self._norms = {side: self._pair(f"{side}.layer_norm") for side in sides}
+        self._engine: Engine
         if arithmetic.startswith("int8"):
             # The survey's float sums, and so the levels, differ a little between processors.
             sources = [folder / "config.json", *weight_files(folder)]
-            self._pack(kept(f"{_RECIPE}-{arithmetic}", sources, self._convert))
+            graphs = kept(f"{_RECIPE}-{self.arithmetic}", sources, self._convert)
+            self._engine = Engine({each: from_graph(graphs[each]) for each in self._names()})
+        elif arithmetic == "float32":
+            from earmark.features.pretrained.graphs import graph_of
 
-    @one_thread()
+            names = self._names()
+            self._engine = Engine({x: from_graph(graph_of(self._describe(x))) for x in names})
+        else:
+            self._engine = TorchEngine(self._names(), self._describe, arithmetic.partition("-")[2])
+
     def encode(self, windows: Sequence[np.ndarray]) -> list[Encoded]:
         """Float samples at 16 kHz, at most 30 s in each window."""
-        mels = [_log_mels(each, self.config["num_mel_bins"]).to(self.device) for each in windows]
+        mels = [_log_mels(each, self.config["num_mel_bins"]) for each in windows]
         halves = self._convolve("encoder.conv2", self._convolve("encoder.conv1", mels, 1), 2)
-        places = self._vector("encoder.embed_positions.weight")
-        states = torch.cat([each + places[: len(each)] for each in halves])
-        lengths, depth = [len(each) for each in halves], self.config["encoder_layers"]
-        sounds: list[list[np.ndarray]] = []
+        states = self._joined([each + self._places["encoder"][: len(each)] for each in halves])
+        parts, depth = _parts(halves), self.config["encoder_layers"]
+        sounds: list[np.ndarray] = []
         for index in range(depth):
             layer = f"encoder.layers.{index}"
-            self._attend_within(layer, states, lengths, [None] * len(lengths))
+            inputs = _cut(self._apply(f"{layer}.self_attn.qkv", states), parts)
+            states = states + self._attend(f"{layer}.self_attn", inputs)
             self._feed_forward(layer, states)
             if index in sound_layers(depth):
-                sounds.insert(0, _split(states.clone(), lengths))
-        outputs = _split(self._normalise("encoder.layer_norm", states), lengths)
-        return [Encoded(each, layers) for each, *layers in zip(outputs, *sounds, strict=True)]
+                sounds.insert(0, self._engine.get(states))
+        outputs = normalise(self._engine.get(states), *self._norms["encoder"])
+        return [Encoded(each, layers) for each, *layers in _cut([outputs, *sounds], parts)]
 
-    @one_thread()
     def decode(self, speech: Sequence[Encoded], texts: Sequence[Text]) -> list[list[np.ndarray]]:
         """For each text, read against its speech, every layer's [tokens, width] states.
 
         The last are normalised, ready for `logits`.
         """
-        masks = [self._tensor(text.visible()) for text in texts]
-        lengths, frames = [len(mask) for mask in masks], [len(each.states) for each in speech]
-        tokens = torch.tensor([token for text in texts for token in text.tokens])
-        places = torch.cat([mask.sum(dim=1) - 1 for mask in masks])
-        states = self._stored(f"{_TOKENS}.weight")[tokens].to(self.device, torch.float32)
-        states += self._vector("decoder.embed_positions.weight")[places]
-        heard, layers = self._tensor(np.concatenate([each.states for each in speech])), []
+        visible, put = [text.visible() for text in texts], self._engine.put
+        masks = [put(np.where(each, np.float32(0), np.float32(-np.inf))[None]) for each in visible]
+        places = np.concatenate([each.sum(axis=1) - 1 for each in visible])
+        tokens = [token for text in texts for token in text.tokens]
+        states = put(self._stored(f"{_TOKENS}.weight", tokens) + self._places["decoder"][places])
+        parts, frames = _parts(visible), _parts([each.states for each in speech])
+        heard, layers = self._joined([each.states for each in speech]), []
         for index in range(self.config["decoder_layers"]):
             layer = f"decoder.layers.{index}"
-            self._attend_within(layer, states, lengths, masks)
-            memory: Sequence[Tensor]
+            own = zip(
+                _cut(self._apply(f"{layer}.self_attn.qkv", states), parts), masks, strict=True
+            )
+            states = states + self._attend(f"{layer}.self_attn", ([*x, mask] for x, mask in own))
             if all(each.memory for each in speech):
-                memory = [self._tensor(each.memory[index]) for each in speech]
+                memory = [list(map(put, each.memory[2 * index :][:2])) for each in speech]
             else:
-                memory = self._linear(f"{layer}.encoder_attn.kv", heard).split(frames)
-            self._attend_across(layer, states, lengths, memory)
+                memory = _cut(self._apply(f"{layer}.encoder_attn.kv", heard), frames)
+            queries = _cut(self._apply(f"{layer}.encoder_attn.q", states), parts)
+            states += self._attend(f"{layer}.encoder_attn", map(list.__add__, queries, memory))
             self._feed_forward(layer, states)
-            layers.append(states.clone())
-        layers[-1] = self._normalise("decoder.layer_norm", states)
-        return [list(each) for each in zip(*(_split(x, lengths) for x in layers), strict=True)]
+            layers.append(self._engine.get(states))
+        return _cut([*layers[:-1], normalise(layers[-1], *self._norms["decoder"])], parts)
 
-    @one_thread()
     def logits(self, states: np.ndarray) -> np.ndarray:
         """[rows, vocabulary], for the token after each row of `decode`'s last layer."""
-        return self._linear(_TOKENS, self._tensor(states)).cpu().numpy()
+        return self._engine.get(*self._apply(_TOKENS, self._engine.put(states)))
 
-    @one_thread()
     def remember(self, speech: Encoded) -> None:
         """Keep the keys and values of speech that is to be read often: 4 MB a second if small."""
+        states = self._engine.put(speech.states)
         speech.memory = speech.memory or [
-            self._linear(f"decoder.layers.{index}.encoder_attn.kv", self._tensor(speech.states))
-            .cpu()
-            .numpy()
+            self._engine.get(each)
             for index in range(self.config["decoder_layers"])
+            for each in self._apply(f"decoder.layers.{index}.encoder_attn.kv", states)
         ]
 
     def extend(
@@ -151,142 +164,124 @@ class WhisperNetwork:
                 texts[n].append(chosen[n])
         return [text[len(start) :] for text, start in zip(texts, starts, strict=True)]
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+    def _apply(self, name: str, *inputs: Array) -> list[Array]:
+        return self._engine.operations[name](*inputs)
 
-    def _convolve(self, name: str, inputs: Sequence[Tensor], stride: int) -> Sequence[Tensor]:
+    def _joined(self, arrays: Sequence[np.ndarray]) -> Array:
+        return self._engine.put(np.concatenate(arrays))
+
+    def _convolve(self, name: str, inputs: Sequence[np.ndarray], stride: int) -> list[np.ndarray]:
         """Three taps over each [frames, channels], as one product."""
-        padded = [functional.pad(each, (0, 0, 1, 1)) for each in inputs]
-        taps = [each.unfold(0, 3, stride).mT.flatten(1) for each in padded]
-        return _gelu(self._linear(name, torch.cat(taps))).split([len(each) for each in taps])
+        padded = [np.pad(each, ((1, 1), (0, 0))) for each in inputs]
+        taps = [np.hstack([x[:-2:stride], x[1:-1:stride], x[2::stride]]) for x in padded]
+        outputs = self._engine.get(*self._apply(name, self._joined(taps)))
+        return [outputs[part] for part in _parts(taps)]
 
-    def _attend_within(
-        self, layer: str, states: Tensor, lengths: list[int], masks: Sequence[Tensor | None]
-    ) -> None:
-        name = f"{layer}.self_attn"
-        joined = self._linear(f"{name}.qkv", self._normalise(f"{name}_layer_norm", states))
-        joined = joined.view(len(states), 3, self._heads(layer), -1)
-        mixed = torch.empty_like(joined[:, 0])
-        for each, out, mask in zip(joined.split(lengths), mixed.split(lengths), masks, strict=True):
-            out.copy_(attend(each[:, 0], each[:, 1], each[:, 2], self.arithmetic, mask))
-        states += self._linear(f"{name}.out_proj", mixed.flatten(1))
+    def _attend(self, name: str, utterances: Iterable[list[Array]]) -> Array:
+        """From the queries, keys, values and any mask of each."""
+        side, *_, kind = name.split(".")
+        mixed = [self._apply(f"{side}.{kind}", *(x[None] for x in each)) for each in utterances]
+        return self._apply(f"{name}.out_proj", self._engine.join([x[0] for (x,) in mixed]))[0]
 
-    def _attend_across(
-        self, layer: str, states: Tensor, lengths: list[int], memory: Sequence[Tensor]
-    ) -> None:
-        name = f"{layer}.encoder_attn"
-        queries = self._linear(f"{name}.q_proj", self._normalise(f"{name}_layer_norm", states))
-        queries = queries.view(len(states), self._heads(layer), -1)
-        for each, pairs in zip(queries.split(lengths), memory, strict=True):
-            pairs = pairs.view(len(pairs), 2, *each.shape[1:])
-            each.copy_(attend(each, pairs[:, 0], pairs[:, 1], self.arithmetic))
-        states += self._linear(f"{name}.out_proj", queries.flatten(1))
+    def _feed_forward(self, layer: str, states: Array) -> None:
+        step = _ROWS if self.joins else len(states)
+        for first in range(0, len(states), step):
+            rows = states[first : first + step]
+            rows += self._apply(f"{layer}.fc2", *self._apply(f"{layer}.fc1", rows))[0]
 
-    def _feed_forward(self, layer: str, states: Tensor) -> None:
-        for rows in states.split(products.ROWS) if self.arithmetic.startswith("int8") else [states]:
-            hidden = self._linear(
-                f"{layer}.fc1", self._normalise(f"{layer}.final_layer_norm", rows)
-            )
-            rows += self._linear(f"{layer}.fc2", _gelu(hidden))
+    def _names(self) -> list[str]:
+        """Of every operation. The largest comes first, while memory is free."""
+        names = [_TOKENS, "encoder.conv1", "encoder.conv2"]
+        names += ["encoder.self_attn", "decoder.self_attn", "decoder.encoder_attn"]
+        for side, parts in {"encoder": _SELF, "decoder": _SELF + _ACROSS}.items():
+            depth = self.config[f"{side}_layers"]
+            names += [f"{side}.layers.{index}.{part}" for index in range(depth) for part in parts]
+        return names
 
-    def _heads(self, layer: str) -> int:
-        return self.config[f"{layer.partition('.')[0]}_attention_heads"]
-
-    def _normalise(self, name: str, states: Tensor) -> Tensor:
-        gain, bias = self._vector(f"{name}.weight"), self._vector(f"{name}.bias")
-        return functional.layer_norm(states, gain.shape, gain, bias)
-
-    def _linear(self, name: str, inputs: Tensor) -> Tensor:
-        if name not in self._layers:
-            weight, bias = self._matrix(name)
-            if self._surveys is not None:
-                self._surveys[name] = products.survey(inputs)
-                return functional.linear(inputs, weight, bias)
-            if self.arithmetic == "float32-onednn":
-                self._layers[name] = products.FloatLinear(weight, bias)
-            else:
-                self._layers[name] = partial(functional.linear, weight=weight, bias=bias)
-        return self._layers[name](inputs)
-
-    def _matrix(self, name: str) -> tuple[Tensor, Tensor | None]:
-        """A layer's float32 weight and bias. Layers that share their input are stacked."""
-        if name == _TOKENS:
-            own = self._weights.get("proj_out.weight")
-            weight = self._stored(f"{name}.weight") if own is None else own
-            return weight.to(self.device, torch.float32), None
+    def _describe(self, name: str) -> Operation:
         parent, _, last = name.rpartition(".")
-        weights, biases = [], []
-        for part in _FUSED.get(last, [last]):
-            weight = self._stored(f"{parent}.{part}.weight")
-            weights.append(weight.mT.flatten(1) if weight.ndim == 3 else weight)
-            unbiased = part == "k_proj"
-            biases.append(weight[:, 0] * 0 if unbiased else self._stored(f"{parent}.{part}.bias"))
-        weight, bias = (torch.cat(x).to(self.device, torch.float32) for x in (weights, biases))
-        return weight, bias
+        if last.endswith("attn"):
+            return Attention(self.config[f"{parent}_attention_heads"], name == "decoder.self_attn")
+        if name == _TOKENS:
+            return Layer([self._pair("proj_out" if "proj_out.weight" in self._weights else name)])
+        if last in ("qkv", "q", "kv"):
+            norm = self._pair(f"{parent}_layer_norm") if "q" in last else None
+            return Layer([self._pair(f"{parent}.{part}_proj") for part in last], norm)
+        norm = self._pair(f"{parent}.final_layer_norm") if last == "fc1" else None
+        return Layer([self._pair(name)], norm, gelu=last in ("fc1", "conv1", "conv2"))
 
-    def _vector(self, key: str) -> Tensor:
-        if key not in self._vectors:
-            self._vectors[key] = self._stored(key).to(self.device, torch.float32, copy=True)
-        return self._vectors[key]
+    def _pair(self, name: str) -> Pair:
+        weight = self._stored(f"{name}.weight")
+        if weight.ndim == 3:  # a convolution's taps, side by side
+            weight = weight.mT.reshape(len(weight), -1)
+        if name.endswith(("k_proj", "proj_out", _TOKENS)):
+            return weight, np.zeros(len(weight), np.float32)
+        return weight, self._stored(f"{name}.bias")
 
-    def _stored(self, key: str) -> Tensor:
+    def _stored(self, key: str, rows: Sequence[int] | None = None) -> np.ndarray:
         for each in (f"model.{key}", key):
             if each in self._weights:
-                return self._weights[each]
+                return self._weights.read(each, rows).astype(np.float32, copy=False)
         raise incomplete(self.name, key)
 
-    def _convert(self) -> dict[str, Tensor]:
-        """The layers in int8, to suit a float32 pass over babble and common tokens."""
-        chosen, self.arithmetic, self._surveys = self.arithmetic, "float32", {}
-        rng, start = np.random.default_rng(0), self.config["decoder_start_token_id"]
-        common = rng.integers(min(start, 5000), size=(4, 24)).tolist()
-        with one_thread():
-            speech = self.encode([products.calibration_sound(1.5, seed) for seed in range(4)])
+    def _convert(self) -> dict[str, np.ndarray]:
+        """Every operation's graph, to suit a float32 pass over babble and common tokens."""
+        from threadpoolctl import threadpool_limits
+
+        from earmark.features.pretrained.graphs import calibration_sound, graph_of
+
+        typical: dict[str, np.ndarray] = {}
+
+        def survey(name: str, *inputs: np.ndarray) -> list[np.ndarray]:
+            typical[name] = inputs[0].copy()
+            return from_graph(graph_of(self._describe(name)))(*inputs)
+
+        if self.joins:
+            self._engine = Engine({name: partial(survey, name) for name in self._names()})
+            rng, start = np.random.default_rng(0), self.config["decoder_start_token_id"]
+            common = rng.integers(min(start, 5000), size=(4, 24)).tolist()
+            self.joins = False  # so that each layer meets all its rows at once
+            speech = self.encode([calibration_sound(1.5, seed) for seed in range(4)])
             read = self.decode(speech, [Text([start, *tokens]) for tokens in common])
-            last = products.survey(self._tensor(np.concatenate([layers[-1] for layers in read])))
-            surveys, self.arithmetic, self._surveys = {_TOKENS: last} | self._surveys, chosen, None
+            typical[_TOKENS], self.joins = np.concatenate([layers[-1] for layers in read]), True
+        with threadpool_limits(1):  # so that every job makes the same bytes
             return {
-                f"{name}/{key}": part
-                for name, channels in surveys.items()  # the largest first, while memory is free
-                for key, part in products.quantise(*self._matrix(name), channels).items()
+                name: graph_of(self._describe(name), self.arithmetic, typical.pop(name, None))
+                for name in self._names()
             }
 
-    def _pack(self, converted: Mapping[str, Tensor]) -> None:
-        """Into oneDNN's own layout, which is most of the time that loading takes."""
 
-        def packed(name: str) -> Int8Linear:
-            parts = {key: converted[f"{name}/{key}"] for key in products.PARTS}
-            return Int8Linear(parts, self.arithmetic)
-
-        names = sorted({key.partition("/")[0] for key in converted})
-        with one_thread(), ThreadPoolExecutor(min(available_cores(), _PACKERS)) as pool:
-            self._layers = dict(zip(names, pool.map(packed, names), strict=True))
+def _parts(arrays: Sequence[np.ndarray]) -> list[slice]:
+    """Where each lies, once they are joined."""
+    return [slice(*ends) for ends in pairwise(accumulate(map(len, arrays), initial=0))]
 
 
-def _split(states: Tensor, lengths: list[int]) -> list[np.ndarray]:
-    return np.split(states.cpu().numpy(), np.cumsum(lengths[:-1]))
+def _cut(arrays: Sequence[Array], parts: Sequence[slice]) -> list[list[Array]]:
+    return [[array[part] for array in arrays] for part in parts]
 
 
-def _gelu(states: Tensor) -> Tensor:
-    return torch.ops.aten.gelu_.default(states)
-
-
-def _log_mels(samples: np.ndarray, bins: int) -> Tensor:
+def _log_mels(samples: np.ndarray, bins: int) -> np.ndarray:
     """[frames, bins], as Whisper was trained on."""
-    window = torch.hann_window(_FFT)
-    spectra = torch.stft(torch.tensor(samples), _FFT, _HOP, window=window, return_complex=True)
-    spectra = spectra.T[:-1]
-    powers = spectra.real**2 + spectra.imag**2
-    logs = (powers @ _mel_filters(bins)).clamp_(min=1e-10).log10_()
-    return (torch.maximum(logs, logs.max() - 8) + 4) / 4
+    frames = sliding_window_view(np.pad(samples, _FFT // 2, "reflect"), _FFT)[::_HOP][:-1]
+    spectra = np.fft.rfft(frames * np.hanning(_FFT + 1)[:-1])
+    powers = (spectra.real**2 + spectra.imag**2).astype(np.float32)
+    columns, weights, starts = _mel_filters(bins)
+    # A matrix product's rounding would depend on how many threads numpy has.
+    logs = np.log10(np.add.reduceat(powers[:, columns] * weights, starts, axis=1).clip(min=1e-10))
+    return (logs.clip(min=logs.max() - 8) + 4) / 4
 
 
 @cache
-def _mel_filters(bins: int) -> Tensor:
-    """Slaney's: triangles of equal area, on a scale that is linear up to 1 kHz, or 15 mels."""
+def _mel_filters(bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The columns and weights of every filter in turn, and where each filter's begin.
+
+    They are Slaney's: triangles of equal area, on a scale that is linear up to 1 kHz, or 15 mels.
+    """
     octave = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(RATE / 2000) / octave, bins + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(octave * (mels - 15)))
     hertz = np.fft.rfftfreq(_FFT, 1 / RATE)
-    shapes = [np.interp(hertz, edges[n : n + 3], [0, 1, 0]) for n in range(bins)]
-    return torch.tensor(np.transpose(shapes) * 2 / (edges[2:] - edges[:-2]), dtype=torch.float32)
+    shapes = np.array([np.interp(hertz, edges[n : n + 3], [0, 1, 0]) for n in range(bins)])
+    filters, columns = shapes.nonzero()
+    weights = shapes[filters, columns] * 2 / (edges[2:] - edges[:-2])[filters]
+    return columns, weights.astype(np.float32), filters.searchsorted(range(bins))

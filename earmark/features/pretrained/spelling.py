@@ -7,7 +7,6 @@ from itertools import accumulate, groupby
 from pathlib import Path
 
 import numpy as np
-import torch
 from tokenizers import Tokenizer
 
 from earmark.errors import UserError
@@ -42,9 +41,9 @@ class Speller:
         sources = [file for file in [folder / "tokenizer.json"] if file.is_file()]
         table = kept("tokens.1", sources, self._tabulate)
         # For each text token: a number shared by its other cases, and what it holds.
-        self.spellings: np.ndarray = table["spellings"].numpy()
-        self.has_letters: np.ndarray = table["has_letters"].numpy()
-        self.has_figures: np.ndarray = table["has_figures"].numpy()
+        self.spellings: np.ndarray = table["spellings"]
+        self.has_letters: np.ndarray = table["has_letters"]
+        self.has_figures: np.ndarray = table["has_figures"]
         odd = self.tokeniser.decode_batch(table["oddly_cased"][:, None].tolist())
         self._odd_cases = {text.strip().lower(): text.strip() for text in odd}
         self._cases: dict[int, list[int]] = {}
@@ -124,7 +123,7 @@ class Speller:
     def _encode(self, text: str) -> tuple[int, ...]:
         return tuple(self.tokeniser.encode(text, add_special_tokens=False).ids)
 
-    def _tabulate(self) -> dict[str, torch.Tensor]:
+    def _tabulate(self) -> dict[str, np.ndarray]:
         numbers: dict[object, int] = {}
         spellings, has_letters, has_figures, oddly_cased = [], [], [], []
         for token, text in enumerate(self.tokeniser.decode_batch([[n] for n in range(self.end)])):
@@ -135,10 +134,10 @@ class Speller:
             if text.startswith(" ") and text not in (text.lower(), text.upper(), text.title()):
                 oddly_cased.append(token)
         return {
-            "spellings": torch.tensor(spellings, dtype=torch.int32),
-            "has_letters": torch.tensor(has_letters),
-            "has_figures": torch.tensor(has_figures),
-            "oddly_cased": torch.tensor(oddly_cased, dtype=torch.int32),
+            "spellings": np.array(spellings, np.int32),
+            "has_letters": np.array(has_letters),
+            "has_figures": np.array(has_figures),
+            "oddly_cased": np.array(oddly_cased, np.int32),
         }
 
 

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
 from earmark.corpus.utterance import RATE
 from earmark.errors import UserError
@@ -17,13 +15,7 @@ from earmark.features.pretrained.arithmetic import for_width
 from earmark.features.pretrained.ctc import Vocabulary
 from earmark.features.pretrained.loading import incomplete
 from earmark.features.pretrained.names import adapter_language, has_ctc_head, read_json, unloadable
-from earmark.features.pretrained.products import (
-    Int8Linear,
-    calibration_sound,
-    one_thread,
-    quantise,
-    survey,
-)
+from earmark.features.pretrained.products import one_thread, to_int8
 from earmark.features.pretrained.summary import Summary, sound_layers
 from earmark.phonetics.lexicon import Lexicon
 from earmark.phonetics.prompts import Word
@@ -47,7 +39,7 @@ class Wav2vec2:
         self.model = self._load_weights().to("cuda" if arithmetic.endswith("cuda") else "cpu")
         torch.backends.cudnn.allow_tf32 = False
         if for_width(arithmetic, description.hidden_size).startswith("int8"):
-            self._convert(arithmetic)
+            to_int8(self.model, self._hear, arithmetic)
 
     @one_thread()
     def summarise(self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]]) -> list[Summary]:
@@ -96,31 +88,6 @@ class Wav2vec2:
                 raise unloadable(self.name, error) from None
         return model.eval()
 
-    def _convert(self, arithmetic: str) -> None:
-        """One float32 pass over babble, after which each large layer that it used is replaced.
-
-        Attention stays in float32: some of these models' scores are too large for bfloat16.
-        """
-        converted = {}
-
-        def convert(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-            converted[layer] = _Int8Layer(layer, inputs[0], arithmetic)
-
-        hooks = [
-            layer.register_forward_pre_hook(convert)
-            for name, layer in self.model.named_modules()
-            if _is_product(layer) and name != "lm_head"
-        ]
-        with one_thread():
-            self._hear(np.concatenate([calibration_sound(1, seed) for seed in range(4)]))
-        for hook in hooks:
-            hook.remove()
-        for name, layer in list(self.model.named_modules()):
-            if layer in converted:
-                self.model.set_submodule(name, converted[layer])
-            elif parametrize.is_parametrized(layer, "weight"):  # or it is normed at every call
-                parametrize.remove_parametrizations(layer, "weight")
-
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         """From the file itself, since the tokenisers of phone models insist on eSpeak."""
@@ -139,29 +106,3 @@ class Wav2vec2:
                 " copy the model to a folder and leave only the right vocabulary in that file."
             )
         return Vocabulary(tokens, self.model.config.pad_token_id, self.lexicon)
-
-
-def _is_product(layer: nn.Module) -> bool:
-    """The first convolution hears raw samples, for which 8 bits are too few."""
-    if type(layer) is nn.Conv1d:
-        plain = (layer.groups, layer.padding, layer.dilation) == (1, (0,), (1,))
-        return plain and layer.in_channels > 1
-    return type(layer) is nn.Linear
-
-
-class _Int8Layer(nn.Module):
-    """In place of a linear layer, or of a convolution, which is one over neighbouring frames."""
-
-    def __init__(self, layer: Any, inputs: Tensor, arithmetic: str) -> None:
-        super().__init__()
-        self.taps = (*layer.kernel_size, *layer.stride) if isinstance(layer, nn.Conv1d) else None
-        weight = layer.weight.mT.flatten(1) if self.taps else layer.weight
-        parts = quantise(weight, layer.bias, survey(self._rows(inputs).flatten(0, -2)))
-        self.multiply = Int8Linear(parts, arithmetic)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        outputs = self.multiply(self._rows(inputs))
-        return outputs.mT if self.taps else outputs
-
-    def _rows(self, inputs: Tensor) -> Tensor:
-        return inputs.mT.contiguous().unfold(1, *self.taps).mT.flatten(2) if self.taps else inputs
