@@ -24,7 +24,7 @@ from earmark.config import Config
 from earmark.corpus.utterance import RATE
 from earmark.features.pretrained.extractors import EncoderSummaries
 from earmark.jobs.cores import available_cores
-from earmark.predict.workers import spread
+from earmark.jobs.forks import spread
 from earmark.systems.encoder import SHARES, _views
 from earmark.systems.kernel_ridge import KernelRidge, predict_kernel_ridge
 

@@ -1,11 +1,12 @@
 """Stage 3 of the pretrained models, timed whole, beside CTranslate2 and plain transformers.
 
-Run it on an idle machine, after `pip install ctranslate2`. It takes about five minutes.
+Run it on an idle machine, after `pip install ctranslate2`. It takes about four minutes.
 Each side runs one single-threaded job on each of two cores, and start-up counts. The peers are
 handed the speech already trimmed, and write nothing.
 """
 
 import argparse
+import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -29,10 +30,9 @@ from earmark.simulate.corpus import simulate
 
 CORES = 2
 WHISPER, WAV2VEC2 = "openai/whisper-small", "facebook/wav2vec2-base-960h"
-MINUTES = {"short words": 5, "sentences": 20, "passages": 10 * CORES}  # a passage for each core
-SLOW_SHARE = 0.2  # of those, for the slower comparisons
-AVX2 = ["ONEDNN_MAX_CPU_ISA=AVX2", "ATEN_CPU_CAPABILITY=avx2", "MKL_ENABLE_INSTRUCTIONS=AVX2"]
-AVX2 += ["CT2_FORCE_CPU_ISA=AVX2"]
+MINUTES = {"short words": 3, "sentences": 20, "passages": 10 * CORES}  # a passage for each core
+_PATHS = [str(ROOT / "benchmarks/avx2_alone"), *filter(None, [os.getenv("PYTHONPATH")])]
+AVX2 = [f"PYTHONPATH={os.pathsep.join(_PATHS)}"]
 PEER = [sys.executable, ROOT / "benchmarks/plain_pretrained.py"]
 
 Speech = tuple[np.ndarray, str]
@@ -118,13 +118,14 @@ def compare(
 def rows(sentences: Sequence[Speech], size: float, scratch: Path) -> Iterator[list[str]]:
     for name, model, limits, share, kinds in [
         ("whisper-small", WHISPER, [], 1, list(MINUTES)),
-        ("whisper-small, AVX2 alone", WHISPER, AVX2, SLOW_SHARE, list(MINUTES)),
-        ("wav2vec2-base-960h", WAV2VEC2, [], SLOW_SHARE, ["sentences"]),
+        ("whisper-small, AVX2 alone", WHISPER, AVX2, 0.2, list(MINUTES)),
+        ("wav2vec2-base-960h", WAV2VEC2, [], 0.1, ["sentences"]),
     ]:
-        measure(["env", *limits, *PEER, "peak", scratch / "peak"])
+        if model == WHISPER:
+            measure(["env", *limits, *PEER, "peak", scratch / "peak"])
         peak = float((scratch / "peak").read_text())
         # A word for each core shows what starting costs, once the first run has converted weights.
-        for _ in range(2):
+        for _ in range(2 if model == WHISPER else 1):
             idle = compare(compose(sentences, "short words", 0), model, limits, scratch)
         for kind in kinds:
             speech = compose(sentences, kind, MINUTES[kind] * share * size)
@@ -161,6 +162,7 @@ def main() -> None:
     parser.add_argument("scratch", type=Path, help="a folder to work in")
     parser.add_argument("--data", type=Path, help="a data/clean of English; default: simulated")
     parser.add_argument("--size", type=float, default=1, help="scales the amounts of speech")
+    parser.add_argument("--model", type=Path, help="to score one file with; default: a new one")
     args = parser.parse_args()
 
     scratch = args.scratch.absolute()
@@ -178,7 +180,14 @@ def main() -> None:
     for row in rows(sentences, args.size, scratch):
         print("|", " | ".join(row), "|", flush=True)
 
-    command = ["earmark", "score", study / "exp/model", files[ids[0]], "--text", texts[ids[0]]]
+    command = [
+        "earmark",
+        "score",
+        args.model or study / "exp/model",
+        files[ids[0]],
+        "--text",
+        texts[ids[0]],
+    ]
     seconds, megabytes = sorted(measure(command) for _ in range(3))[1]
     print(f"\nOne file from a cold start: {seconds:.2f} s and {megabytes:,.0f} MiB (median of 3).")
 

@@ -1,4 +1,4 @@
-"""Progress lines that a job prints to its log, and the runner's summary of them on stderr."""
+"""Progress: the lines in a job's log, the runner's summary of them, and a command's own line."""
 
 import math
 import os
@@ -116,6 +116,30 @@ class Monitor:
                 self._line_is_open = True
         else:
             _write(f"{line}\n")
+
+
+class ProgressLine:
+    """On stderr, once the work has proved long: one line on a terminal, and a few in a file."""
+
+    def __init__(self, verb: str = "scored") -> None:
+        self._verb = verb
+        self._on_terminal = sys.stderr.isatty()
+        silence, self._interval = ON_TERMINAL if self._on_terminal else IN_FILE
+        self._started = time.monotonic()
+        self._due = self._started + silence
+        self._is_open = False
+
+    def __call__(self, done: float, total: int) -> None:
+        now = time.monotonic()
+        if done == total and self._is_open:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)
+        elif 0 < done < total and now >= self._due:
+            self._due, self._is_open = now + self._interval, self._on_terminal
+            minutes, seconds = divmod(round((now - self._started) * (total / done - 1)), 60)
+            left = f"{minutes}:{seconds:02d}"
+            line = f"{int(done):,} of {total:,} recordings {self._verb}, about {left} left"
+            text = f"\r{line}\033[K" if self._on_terminal else f"{line}\n"
+            print(text, end="", file=sys.stderr, flush=True)
 
 
 def _write(text: str) -> None:

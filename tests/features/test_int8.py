@@ -20,7 +20,7 @@ from earmark.features.pretrained.graphs import graph_of
 from earmark.features.pretrained.loading import Tensors, kept
 from earmark.features.pretrained.network import Text, WhisperNetwork
 from earmark.features.pretrained.summary import Summary
-from earmark.predict.workers import spread
+from earmark.jobs.forks import spread
 
 needs_int8 = pytest.mark.skipif(not arithmetic().startswith("int8"), reason="no int8 path here")
 TEXTS = ["we saw 1990 sheep", "", "Mary", "a b c d e f g h " * 4]
