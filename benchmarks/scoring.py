@@ -28,7 +28,7 @@ from earmark.corpus.sheets import write_tsv
 from earmark.corpus.utterance import RATE
 from earmark.evaluate.formatting import table
 from earmark.jobs.cores import available_cores
-from earmark.predict.inputs import Inputs
+from earmark.predict.inputs import Inputs, Log
 from earmark.predict.takes import Take, read_takes
 
 PAD = 12_432  # 0.777 s: not a whole number of frames, which would flatter the result
@@ -139,8 +139,9 @@ def main() -> None:
     model, listed = load_model(args.model), Inputs()
     listed.read([args.corpus])
     sample = listed.items[:: max(len(listed.items) // args.sample, 1)][: args.sample]
-    takes = list(read_takes(sample, model.manifest.usual, listed.problems.messages))
-    seconds = sum(t.utterance.duration for t in read_takes(listed.items, model.manifest.usual, []))
+    takes = list(read_takes(sample, model.manifest.usual, Log(listed.problems.messages)))
+    every = read_takes(listed.items, model.manifest.usual, Log())
+    seconds = sum(take.utterance.duration for take in every)
     listed.problems.raise_if_any()
 
     with tempfile.TemporaryDirectory() as scratch:

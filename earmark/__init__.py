@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from earmark.evaluate.results import Results as Results
     from earmark.evaluate.results import read_results as read_results
     from earmark.experiment.study import run_study as run_study
-    from earmark.predict.model import Attention as Attention
+    from earmark.predict.hearing import Attention as Attention
     from earmark.predict.model import Model as Model
     from earmark.predict.model import load_model as load_model
     from earmark.predict.results import RecordingScore as RecordingScore
@@ -25,7 +25,8 @@ else:
         "UserError": "errors",
         "run_study": "experiment.study",
         **dict.fromkeys(["Results", "read_results"], "evaluate.results"),
-        **dict.fromkeys(["Attention", "Model", "load_model"], "predict.model"),
+        "Attention": "predict.hearing",
+        **dict.fromkeys(["Model", "load_model"], "predict.model"),
         **dict.fromkeys(["RecordingScore", "Scores", "SpeakerScore"], "predict.results"),
     }
     __all__ = list(_HOMES)

@@ -10,7 +10,9 @@ from typing import NoReturn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="what stage 7 wrote: exp/model")
+    parser.add_argument(
+        "model", type=Path, metavar="MODEL", help="voice, pronunciation, or your own exp/model"
+    )
     parser.add_argument(
         "inputs",
         type=Path,
@@ -30,6 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_patient_option(parser)
     parser.add_argument(
         "--format", choices=("table", "tsv", "json"), default="table", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--report",
+        type=_page,
+        metavar="FILE.html",
+        help="write a page for the patient; of several, each gets FILE-NAME.html",
+    )
+    parser.add_argument(
+        "--textgrid", type=Path, metavar="DIR", help="write the words and phones there, for Praat"
     )
     parser.add_argument(
         "--plot", type=Path, metavar="DIR", help="draw each recording's attention there"
@@ -72,6 +83,13 @@ def positive_count(word: str) -> int:
     return int(word)
 
 
+def _page(word: str) -> Path:
+    """Without this check, `--report *.wav` would write over a recording."""
+    if (path := Path(word)).suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise argparse.ArgumentTypeError(f"{word} is not the name of a page. Use FILE.html.")
+    return path
+
+
 def run(args: argparse.Namespace) -> NoReturn:
     # Importing torch makes many objects and little garbage, so collecting would only slow it.
     gc.disable()
@@ -109,4 +127,13 @@ def run(args: argparse.Namespace) -> NoReturn:
     print(text.encode(errors="backslashreplace").decode(), end="", flush=True)
     for line in (*formats.remarks(scores), *scores.errors):
         print(formats.printable(line), file=sys.stderr, flush=True)
+    if args.textgrid:
+        from earmark.report.textgrids import write_textgrids
+
+        print(formats.printable(write_textgrids(scores, args.textgrid)), file=sys.stderr)
+    if args.report:
+        from earmark.report.patients import write_pages
+
+        print(formats.printable(write_pages(model, scores, args.report)), file=sys.stderr)
+    sys.stderr.flush()
     os._exit(1 if scores.errors else 0)  # unloading torch would add a tenth to one file's time

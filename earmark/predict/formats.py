@@ -4,14 +4,17 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from earmark.config import Scale
+from pydantic import BaseModel
+
 from earmark.corpus.sheets import format_tsv
-from earmark.predict.manifest import direction
+from earmark.predict.figures import Figures, describe_details, in_words, is_weak
 from earmark.predict.results import FLAGS, Score, Scores, SpeakerScore
+from earmark.predict.takes import grouped
+from earmark.wording import listed
 
 
 def as_json(scores: Scores) -> str:
-    return json.dumps(asdict(scores), indent=1, default=Scale.model_dump) + "\n"
+    return json.dumps(asdict(scores), indent=1, default=BaseModel.model_dump) + "\n"
 
 
 def as_tsv(scores: Scores) -> str:
@@ -28,36 +31,88 @@ def as_tsv(scores: Scores) -> str:
 
 
 def as_table(scores: Scores) -> str:
-    return "\n".join(_tables(scores, scale) for scale in scores.scales if scores.recordings)
+    if not scores.recordings:
+        return ""
+    scales, shown = {scale.name: scale for scale in scores.scales}, Figures(scores)
+    kinds = grouped(scales.values(), shown.describe)
+    titles = (f"{listed(s.name for s in own)}: {shown.describe(own[0])}." for own in kinds)
+    parts = ["\n".join(map(printable, titles))]
+    if len(scores.recordings) > len(scores.speakers):
+        parts.append(_recordings(scores, shown))
+    header = ["speaker", "scale", "score", "likely range", "in words", "controls"]
+    rows = []
+    for each in scores.speakers:
+        scale, controls = scales[each.scale], scores.controls.get(each.scale)
+        is_first, is_alone = scale is scores.scales[0], len(scales) == 1
+        rows.append(
+            [
+                each.id * is_first,
+                each.scale * (not is_alone),
+                shown.number(each.score, each.scale),
+                shown.span(each.low, each.high, each.scale),
+                in_words(scale, each.score) * (each.low is not None),
+                shown.span(controls.low, controls.high, each.scale) if controls else "",
+                str(each.items) * is_first,
+                _enough(each),
+                " ".join(each.flags) * is_first,
+            ]
+        )
+    parts.append(_aligned([*header, "recordings", "enough", "flags"], rows))
+    if scores.changes:
+        parts.append(_changes(scores, shown))
+    is_rated = any(each.low is not None for each in scores.speakers)
+    legend = {
+        "likely range: where the listeners' own rating would lie, nine times in ten.": is_rated,
+        "controls: the scores of nine in ten of the study's typical speakers.": scores.controls,
+        "enough: yes if more recordings would hardly change the score.": any(
+            map(_enough, scores.speakers)
+        ),
+        "margin: how far chance and a change of room may move the score.": scores.changes,
+    }
+    return "\n\n".join(filter(None, [*parts, "\n".join(filter(legend.get, legend))])) + "\n"
 
 
-def _tables(scores: Scores, scale: Scale) -> str:
-    system = scores.systems[scale.name]
-    recordings = [r for r in scores.recordings if r.scale == scale.name]
-    speakers = [s for s in scores.speakers if s.scale == scale.name]
-    title = f"{scale.name}, {scale.low:g} to {scale.high:g} ({direction(scale)}), by {system}"
-    if recordings[0].low is None:
-        title = f"{system}, in units of its own ({direction(scale)})"
-    parts = [
-        printable(title),
-        _aligned(
-            ["recording", "score", "90% interval", "flags"],
-            [[*_cells(r), " ".join(r.flags)] for r in recordings],
-        ),
-        _aligned(
-            ["speaker", "score", "90% interval", "items", "enough items", "flags"],
-            [[*_cells(s), str(s.items), _enough(s), " ".join(s.flags)] for s in speakers],
-        ),
+def _recordings(scores: Scores, shown: Figures) -> str:
+    """A row for each. Takes of one file name it once, and several scales show no intervals."""
+    rows, above, is_alone = [], "", len(scores.scales) == 1
+    for own in grouped(scores.recordings, lambda each: each.id):
+        first = own[0]
+        name, times = first.id, ""
+        if name == f"{first.audio} {first.start:g}-{first.end:g} s":
+            name, times = first.audio, f"{first.start:.1f}-{first.end:.1f}"
+        cells = [shown.number(each.score, each.scale) for each in own]
+        cells.append(shown.span(first.low, first.high, first.scale) * is_alone)
+        weak = [word.word for word in first.word_details if is_weak(scores, "word", word.score)]
+        flags = dict.fromkeys(flag for each in own for flag in each.flags)
+        rows.append([name * (name != above), times, *cells, listed(weak, 4), " ".join(flags)])
+        above = name
+    names = ["score"] if is_alone else [scale.name for scale in scores.scales]
+    return _aligned(["recording", "seconds", *names, "likely range", "weak words", "flags"], rows)
+
+
+def _changes(scores: Scores, shown: Figures) -> str:
+    rows = [
+        [
+            f"{each.speaker}, {each.before} to {each.after}" * (each is own[0]),
+            each.scale * (len(own) > 1),
+            shown.number(each.difference, each.scale, signed=True),
+            shown.number(each.margin, each.scale),
+            each.verdict,
+        ]
+        for own in grouped(scores.changes, lambda each: (each.speaker, each.before, each.after))
+        for each in own
     ]
-    return "\n\n".join(parts) + "\n"
+    return _aligned(["visits", "scale", "change", "margin", "verdict"], rows)
 
 
 def remarks(scores: Scores) -> Iterator[str]:
     """What to say beside the scores, in any format."""
-    if raised := {flag for speaker in scores.speakers for flag in speaker.flags}:
+    if raised := {flag for each in (*scores.speakers, *scores.recordings) for flag in each.flags}:
         yield from (f"{flag}: {meaning}." for flag, meaning in FLAGS.items() if flag in raised)
-    if raised - {"repeated", "incomplete"}:
+    if raised - {"repeated", "incomplete", "unfamiliar", "transcribed"}:
         yield "A flagged recording's score may be off by more than its interval allows."
+    if any(each.word_details for each in scores.recordings):
+        yield from describe_details(scores)
     if len({r.id for r in scores.recordings if r.speaker == r.id}) > 1:
         yield (
             "Each recording was taken as a speaker of its own. To pool a person's recordings, use"
@@ -75,14 +130,10 @@ def _enough(speaker: SpeakerScore) -> str:
     return {True: "yes", False: "no", None: ""}[speaker.enough_items]
 
 
-def _cells(each: Score) -> list[str]:
-    interval = "" if each.low is None else f"{each.low:.2f} to {each.high:.2f}"
-    return [printable(each.id), f"{each.score:.2f}", interval]
-
-
 def _aligned(header: list[str], rows: list[list[str]]) -> str:
     """Without the columns that are empty."""
-    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    every = zip(header, *rows, strict=True)
+    columns = [list(map(printable, column)) for column in every if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     lines = zip(*columns, strict=True)
     return "\n".join("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in lines)

@@ -10,6 +10,7 @@ from earmark.corpus.entries import Entry, read_entries
 from earmark.corpus.loading import Input, Loader
 from earmark.corpus.rows import Row, tidy
 from earmark.errors import Problems, UserError
+from earmark.predict.results import Aside
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,31 @@ class Item:
     @property
     def sitting(self) -> tuple[str, str]:
         return self.speaker, self.visit
+
+
+@dataclass
+class Log:
+    """What is said beside the scores. `asides` has what concerns one speaker, for their page."""
+
+    errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    asides: list[Aside] = field(default_factory=list)
+
+    def aside(
+        self, item: Item, what: str, start: float | None = None, end: float | None = None
+    ) -> None:
+        if start is None and item.entry.end:
+            start, end = item.entry.start, item.entry.end
+        self.asides.append(Aside(*item.sitting, str(item.entry.audio), start, end, what))
+
+    def refuse(self, item: Item, cause: str, cure: str) -> None:
+        self.errors.append(f"{item.entry.row.place}: {cause} {cure}")
+        self.aside(item, f"Not scored: {cause.replace(f'{item.entry.audio} ', 'it ', 1)}")
+
+    def extend(self, other: "Log") -> None:
+        self.errors += other.errors
+        self.notes += other.notes
+        self.asides += other.asides
 
 
 @dataclass

@@ -1,11 +1,9 @@
 """A packed model, ready to score new speech."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -17,67 +15,40 @@ from earmark.align.cutting.script import Script, read_script
 from earmark.config import Scale
 from earmark.corpus.loading import Input
 from earmark.corpus.twins import MarkSet
-from earmark.corpus.utterance import Sitting
 from earmark.errors import UserError
+from earmark.features import acoustic
 from earmark.features.kinds import kind_of
 from earmark.models.backend import without_kernels
 from earmark.phonetics.lexicon import read_lexicon
+from earmark.phonetics.phones import phone_class
 from earmark.phonetics.prompts import describe_left_out, script_problem, words_of
 from earmark.predict.arrays import MARKS, PROBE, Arrays
-from earmark.predict.inputs import Inputs, Item
+from earmark.predict.figures import detail_scale
+from earmark.predict.hearing import Heard, Hearing, OnAttention
+from earmark.predict.inputs import Inputs, Item, Log
 from earmark.predict.intervals import Intervals
 from earmark.predict.manifest import read_manifest
 from earmark.predict.probe import check_probe, probe_scores
 from earmark.predict.ready import find_model
-from earmark.predict.results import RecordingScore, Scores, SpeakerScore
+from earmark.predict.results import Scores, SpeakerScore
 from earmark.predict.settings import unpack_settings
-from earmark.predict.speakers import speaker_score
+from earmark.predict.speakers import by_sound, speaker_score
 from earmark.predict.takes import (
-    BATCH_S,
     BatchSource,
-    Repeats,
-    Take,
-    batched,
     grouped,
-    guessed_seconds,
-    read_takes,
 )
+from earmark.predict.visits import changes
 from earmark.predict.voices import Voices
-from earmark.predict.workers import spread, torch_threads
+from earmark.predict.workers import torch_threads
 from earmark.systems.base import from_array
-from earmark.systems.catalog import CATALOG, hears_whole_sittings, spec_of
-from earmark.systems.dataset import Dataset
+from earmark.systems.catalog import CATALOG, spec_of
 from earmark.systems.scorer import Scorer
 
 if TYPE_CHECKING:
     from earmark.features.pretrained.extractors import EncoderSummaries
     from earmark.features.pretrained.whisper import Whisper
 
-_LONGEST_ATTENDED_S = 30  # a map grows with the square of the length
 _FEW_ITEMS = 10  # are scored sooner than the fast kernels can be loaded
-_PRETRAINED_SHARE_S = 30  # of speech for a process at a time, where each second of it is slow
-
-
-@dataclass(frozen=True)
-class Attention:
-    recording: RecordingScore
-    pcm: np.ndarray  # 16 kHz int16 samples
-    starts: np.ndarray  # [frames], in seconds: the frames that the network saw
-    weights: np.ndarray  # [frames], or the GRU's [frames, frames]; rows sum to 1
-
-
-OnAttention = Callable[[Attention], object]
-
-
-@dataclass
-class _Scored:
-    """What came of some items. Each list of scores has one for each scale."""
-
-    recordings: dict[str, list[RecordingScore]] = field(default_factory=dict)  # by id
-    together: dict[Sitting, list[float | None]] = field(default_factory=dict)
-    pcm: dict[str, np.ndarray] = field(default_factory=dict)  # by id, until repeats are found
-    errors: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 class Model:
@@ -101,11 +72,10 @@ class Model:
             for m in manifest.scales
         }
         self._parts = [part for scorer in self._scorers.values() for part in scorer.parts]
-        self._whole_sittings = [hears_whole_sittings(m.system, config) for m in manifest.scales]
         specs = [spec_of(part.name) for part in self._parts]
-        self._is_pretrained = any(spec.model(config) for spec in specs)
+        is_pretrained = any(spec.model(config) for spec in specs)
         # Threads would change the order of a network's sums, and so the last bits of its scores.
-        self._takes_threads = self._is_pretrained and not any(s.network(config) for s in specs)
+        self._takes_threads = is_pretrained and not any(s.network(config) for s in specs)
         if manifest.probe:
             pcm, text = self._arrays.read(PROBE)["pcm"], manifest.probe.text
             with torch_threads(jobs if self._takes_threads else 1):
@@ -137,7 +107,7 @@ class Model:
         """
         listed = Inputs(text, speaker, speaker_per_folder, run_pipes=run_pipes)
         listed.read(inputs)
-        items, errors, notes = listed.items, listed.problems.messages, listed.notes
+        items, log = listed.items, Log(listed.problems.messages, listed.notes)
         language = self.config.language
         script = (
             read_script(Path(prompts), language)
@@ -146,12 +116,14 @@ class Model:
         )
         if script.parts:
             voices = self._voices(patient)
-            items, refused, said = voices.cut_sittings(
-                items, script, bool(prompts), jobs, on_cutting
-            )
-            errors, notes = errors + refused, notes + said
+            items = voices.cut_sittings(items, script, bool(prompts), jobs, on_cutting, log)
         scores = self.score_items(items, on_attention, on_progress, jobs, patient)
-        return replace(scores, errors=errors + scores.errors, notes=scores.notes + notes)
+        return replace(
+            scores,
+            errors=log.errors + scores.errors,
+            notes=scores.notes + log.notes,
+            asides=log.asides + scores.asides,
+        )
 
     def score_items(
         self,
@@ -168,25 +140,39 @@ class Model:
                 f"{self.system} has no attention to draw. These have: {able}."
                 " Name one as `pack: {system: NAME}` in the config, and re-run stage 7."
             )
-        whole = _Scored(notes=list(self.manifest.cautions()))
-        prompted = self._with_usable_prompts(items, whole)
+        whole = Heard(log=Log(notes=list(self.manifest.cautions())))
+        prompted, voices = self._with_usable_prompts(items, whole.log), self._voices(patient)
+        hearing = Hearing(
+            self.manifest,
+            self.config,
+            self._scorers,
+            self._source,
+            voices,
+            self.any_sound,
+            on_attention,
+        )
         with without_kernels() if len(items) <= _FEW_ITEMS else nullcontext():
-            for done in self._score_all(prompted, whole, on_attention, jobs, patient):
+            for done in hearing.hear(prompted, whole, jobs, jobs if self._takes_threads else 1):
                 if on_progress:
                     on_progress(done, len(prompted))
 
         sittings = grouped(items, lambda item: item.sitting)
         speakers = [score for sitting in sittings for score in self._speaker(sitting, whole)]
+        recordings = [score for item in items for score in whole.recordings.get(item.id, [])]
         return Scores(
             system=self.system,
             scale=self.scales[0],
             systems=self.systems,
             scales=self.scales,
             simulated=self.manifest.simulated,
-            recordings=[score for item in items for score in whole.recordings.get(item.id, [])],
+            recordings=recordings,
             speakers=speakers,
-            errors=whole.errors,
-            notes=whole.notes,
+            errors=whole.log.errors,
+            notes=whole.log.notes,
+            detail_kinds=whole.detail_kinds,
+            controls=self.manifest.reference.controls,
+            changes=list(changes(self.manifest.scales, recordings)),
+            asides=whole.log.asides,
         )
 
     def was_trained_on(self, pcm: np.ndarray) -> bool | None:
@@ -223,7 +209,7 @@ class Model:
             )
         return open_whisper(self.config)
 
-    def _with_usable_prompts(self, items: list[Item], scored: _Scored) -> list[Item]:
+    def _with_usable_prompts(self, items: list[Item], log: Log) -> list[Item]:
         specs, language = {p.name: spec_of(p.name) for p in self._parts}, self.config.language
         needy = next((name for name, spec in specs.items() if spec.needs_text), None)
         kinds = (kind for spec in specs.values() for kind in spec.features(self.config))
@@ -232,18 +218,15 @@ class Model:
         # A model from before the probe may have been trained on any script, whatever its language.
         checks_script, kept = needy or self.manifest.probe, []
         for item in items:
-            place = item.entry.row.place
             if needy and not words_of(item.text, language):
-                scored.errors.append(
-                    f"{place}: {needy} needs the prompt. Give --text, or a sheet with a text"
-                    " column."
-                )
+                cure = "Give --text, or a sheet with a text column."
+                log.refuse(item, "this model needs the prompt.", cure)
             elif checks_script and (problem := script_problem(item.text, language, self._listed)):
-                scored.errors.append(f"{place}: {problem} Those are set when a model is trained.")
+                log.refuse(item, problem, "Those are set when a model is trained.")
             else:
                 kept.append(item)
         if left_out := describe_left_out(item.text for item in kept):
-            scored.notes.append(left_out)
+            log.notes.append(left_out)
         return kept
 
     @cached_property
@@ -252,141 +235,26 @@ class Model:
         kept = (from_array(p.state["lexicon"]) for p in self._parts if "lexicon" in p.state)
         return set().union(*kept, read_lexicon(self.config.lexicon) if self.config.lexicon else ())
 
-    def _score_all(
-        self,
-        items: list[Item],
-        whole: _Scored,
-        on_attention: OnAttention | None,
-        jobs: int,
-        patient: str,
-    ) -> Iterator[int]:
-        """Fill `whole`, and yield the number of items done from time to time."""
-        shares, done = self._shares(items), 0
-        threads = jobs if self._takes_threads and len(shares) == 1 else 1  # one long recording
-        work = partial(
-            self._score_share, on_attention=on_attention, threads=threads, patient=patient
-        )
-        sitting_of = {item.id: item.sitting for item in items}
-        sizes, seen = Counter(sitting_of.values()), Counter[Sitting]()
-        repeats: dict[Sitting, Repeats] = defaultdict(Repeats)
-        results = spread(work, shares, 1 if on_attention else jobs)
-        for share, scored in zip(shares, results, strict=True):
-            for id, scores in scored.recordings.items():
-                if sizes[sitting_of[id]] > 1 and repeats[sitting_of[id]].is_repeat(scored.pcm[id]):
-                    scores[:] = [replace(each, flags=(*each.flags, "repeated")) for each in scores]
-            for item in share:
-                seen[item.sitting] += 1
-                if seen[item.sitting] == sizes[item.sitting]:
-                    repeats.pop(item.sitting, None)  # it holds some of the sound
-            whole.recordings |= scored.recordings
-            whole.together |= scored.together
-            whole.errors += scored.errors
-            whole.notes += scored.notes
-            yield (done := done + len(share))
-
-    def _shares(self, items: list[Item]) -> list[list[Item]]:
-        """What one process takes at a time. The number of cores has no part in it."""
-        by_sitting = any(self._whole_sittings)
-        groups = grouped(items, lambda item: item.sitting if by_sitting else item.entry.audio)
-        seconds = _PRETRAINED_SHARE_S if self._is_pretrained else BATCH_S
-        shares = batched(groups, guessed_seconds, seconds)
-        return [list(chain.from_iterable(share)) for share in shares]
-
-    def _score_share(
-        self, items: list[Item], on_attention: OnAttention | None, threads: int, patient: str
-    ) -> _Scored:
-        scored = _Scored()
-        usual, voices = self.manifest.usual, self._voices(patient)
-
-        def read(own: list[Item]) -> Iterator[Take]:
-            takes = read_takes(own, usual, scored.errors, any_sound=self.any_sound)
-            return voices.alone(takes, usual, scored.errors, scored.notes)
-
-        batches: Iterable[list[Take]]
-        if any(self._whole_sittings):
-            batches = (list(read(each)) for each in grouped(items, lambda item: item.sitting))
-        else:
-            batches = batched(read(items), lambda take: take.utterance.duration, BATCH_S)
-        for batch in filter(None, batches):
-            with (
-                self._source.holding({take.item.id: take.pcm for take in batch}),
-                torch_threads(threads),
-            ):
-                takes = list(self._score_each(batch, scored))
-                if takes and any(self._whole_sittings):
-                    scored.together[takes[0].item.sitting] = self._score_together(takes)
-                for take in takes:
-                    if on_attention and take.utterance.duration > _LONGEST_ATTENDED_S:
-                        scored.notes.append(
-                            f"{take.item.id} lasts over {_LONGEST_ATTENDED_S} s, too long to show"
-                            " its attention."
-                        )
-                    elif on_attention:
-                        on_attention(self._attention(take, scored.recordings[take.item.id]))
-        return scored
-
-    def _score_each(self, batch: list[Take], scored: _Scored) -> Iterator[Take]:
-        """Yield the takes that have a score on every scale."""
-        utterances, results = [take.utterance for take in batch], defaultdict(list)
-        withheld: set[str] = set()
-        for model in self.manifest.scales:
-            name = model.scale.name
-            found = self._scorers[name].score_alone(utterances, self._source)
-            withheld |= found.withheld
-            words = found.words or [[]] * len(batch)
-            for take, score, each in zip(batch, found.scores.tolist(), words, strict=True):
-                id, bounds = take.item.id, model.bounds(score, model.intervals.recording)
-                flags = take.flags + ("fallback",) * (id in found.fallbacks)
-                flags += ("other-words",) * (id in found.other_words)
-                results[id].append(
-                    RecordingScore(id, score, *bounds, *take.item.sitting, flags, name, tuple(each))
-                )
-        for take in batch:
-            if take.item.id in withheld:
-                scored.errors.append(
-                    f"{take.item.entry.row.place}: its prompt does not seem to be what was said"
-                    " (other-words), and this model cannot score without it. Correct the text"
-                    " or, if it is right, give --trust-prompts."
-                )
-            elif np.isfinite([each.score for each in results[take.item.id]]).all():
-                scored.recordings[take.item.id] = results[take.item.id]
-                scored.pcm[take.item.id] = take.pcm
-                yield take
-            else:
-                place = take.item.entry.row.place
-                scored.errors.append(f"{place}: its score is not a number. Check its audio.")
-
-    def _score_together(self, sitting: list[Take]) -> list[float | None]:
-        repeats = Repeats()
-        distinct = [take.utterance for take in sitting if not repeats.is_repeat(take.pcm)]
-        return [
-            scorer.score_together([distinct], self._source).item() if whole else None
-            for scorer, whole in zip(self._scorers.values(), self._whole_sittings, strict=True)
-        ]
-
-    def _speaker(self, sitting: list[Item], scored: _Scored) -> list[SpeakerScore]:
-        if not (ids := [item.id for item in sitting if item.id in scored.recordings]):
+    def _speaker(self, sitting: list[Item], heard: Heard) -> list[SpeakerScore]:
+        if not (ids := [item.id for item in sitting if item.id in heard.recordings]):
             return []
-        together = scored.together.get(sitting[0].sitting, [None] * len(self.scales))
-        return [
-            speaker_score(
-                model,
-                [scored.recordings[id][n] for id in ids],
-                len(ids) < len(sitting),
-                together[n],
+        together = heard.together.get(sitting[0].sitting, [None] * len(self.scales))
+        by_scale = [list(each) for each in zip(*map(heard.recordings.get, ids), strict=True)]
+        first, *rest = (
+            speaker_score(model, recordings, len(ids) < len(sitting), whole)
+            for model, recordings, whole in zip(
+                self.manifest.scales, by_scale, together, strict=True
             )
-            for n, model in enumerate(self.manifest.scales)
-        ]
-
-    def _attention(self, take: Take, results: list[RecordingScore]) -> Attention:
-        """That of the first scale whose system has any."""
-        from earmark.systems.neural import NetworkSystem  # other systems have no need of torch
-
-        system = next(part for part in self._parts if spec_of(part.name).attention)
-        assert isinstance(system, NetworkSystem)
-        result = next(each for each in results if each.scale == system.config.scale.name)
-        data = Dataset([take.utterance], self._source)
-        return Attention(result, take.pcm, *system.attention(data, take.utterance))
+        )
+        scale = detail_scale(self.scales[0], "phone", heard.detail_kinds)
+        distinct = [each.id for each in by_scale[0] if "repeated" not in each.flags]
+        first = replace(
+            first,
+            phones=by_sound(by_scale[0], scale, str),
+            phone_classes=by_sound(by_scale[0], scale, phone_class),
+            measures=acoustic.pool(heard.measures[id] for id in distinct),
+        )
+        return [first, *rest]
 
 
 def load_model(folder: str | PathLike[str], jobs: int = 1, trust_prompts: bool = False) -> Model:

@@ -1,10 +1,13 @@
 """From a speaker's recordings to their score, and whether more recordings would change it."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from math import sqrt
 from statistics import fmean, stdev
 
+from earmark.config import Scale
 from earmark.predict.manifest import ScaleModel
-from earmark.predict.results import FLAGS, RecordingScore, SpeakerScore
+from earmark.predict.results import FLAGS, RecordingScore, SoundScore, SpeakerScore
 
 SETTLED = 0.05  # of the scale: a change that does not matter
 _SETTLED_AMONG_SPEAKERS = 1 / 3  # of the deviation between speakers' scores, if that is less
@@ -19,10 +22,15 @@ def speaker_score(
     counted, first = [r for r in recordings if "repeated" not in r.flags], recordings[0]
     score = fmean(each.score for each in counted) if together is None else together
     flags = {flag for each in recordings for flag in each.flags} | {"incomplete" * failed}
+    bounds = model.bounds(score, model.intervals.margin(len(counted)))
+    if 2 * sum("unfamiliar" in each.flags for each in counted) < len(counted):
+        flags.discard("unfamiliar")
+    elif model.calibrated:
+        bounds = model.scale.range
     return SpeakerScore(
         f"{first.speaker} ({first.visit})" if first.visit else first.speaker,
         score,
-        *model.bounds(score, model.intervals.margin(len(counted))),
+        *bounds,
         speaker=first.speaker,
         visit=first.visit,
         flags=tuple(flag for flag in FLAGS if flag in flags),
@@ -30,6 +38,19 @@ def speaker_score(
         items=len(counted),
         enough_items=has_enough(model, counted),
     )
+
+
+def by_sound(
+    recordings: list[RecordingScore], scale: Scale, name_of: Callable[[str], str | None]
+) -> tuple[SoundScore, ...]:
+    """The mean score of the phones that have each name, the worst first."""
+    found = defaultdict(list)
+    for each in (r for r in recordings if not {"repeated", "other-words"} & set(r.flags)):
+        for phone in (phone for word in each.word_details for phone in word.phones):
+            if phone.score is not None and (name := name_of(phone.phone)):
+                found[name].append(phone.score)
+    sounds = (SoundScore(name, fmean(scores), len(scores)) for name, scores in found.items())
+    return tuple(sorted(sounds, key=lambda each: each.score, reverse=not scale.higher_is_better))
 
 
 def has_enough(model: ScaleModel, recordings: list[RecordingScore]) -> bool | None:

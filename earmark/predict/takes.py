@@ -15,7 +15,7 @@ from earmark.corpus.decoding import cut_clips
 from earmark.corpus.twins import TwinIndex, print_of
 from earmark.corpus.utterance import RATE, Utterance
 from earmark.errors import UserError
-from earmark.predict.inputs import Item
+from earmark.predict.inputs import Item, Log
 from earmark.predict.screening import Usual, measure
 from earmark.systems.dataset import Source
 
@@ -106,25 +106,24 @@ def guessed_seconds(items: list[Item]) -> float:
 
 
 def read_takes(
-    items: list[Item], usual: Usual, errors: list[str], any_sound: bool = False
+    items: list[Item], usual: Usual, log: Log, any_sound: bool = False
 ) -> Iterator[Take]:
-    """Each recording is decoded once, as in stage 0. What cannot be scored goes to `errors`."""
+    """Each recording is decoded once, as in stage 0. What cannot be scored goes to the log."""
     for group in grouped(items, lambda item: item.entry.audio):
         for item, clip in zip(group, cut_clips([each.entry for each in group]), strict=True):
-            place, audio = item.entry.row.place, str(item.entry.audio)
-            if not isinstance(clip, UserError) and usual.is_speechless(traits := measure(*clip)):
-                clip = UserError(
-                    f"{place}: {audio} holds no speech, only a steady or very brief sound."
-                    " Check the microphone, and record it again."
-                )
-            if not (isinstance(clip, UserError) or any_sound) and usual.is_another_sound(traits):
-                clip = UserError(
-                    f"{place}: {audio} does not sound like speech. Listen to it, and if it is"
-                    " speech, score it with --any-sound."
-                )
+            audio = str(item.entry.audio)
+            name = "it" if audio == item.entry.row.place else audio  # a loose file is its own place
             if isinstance(clip, UserError):
-                # A loose file is its own place, and need not be named twice.
-                errors.append(str(clip).removeprefix(f"{audio}: "))
+                log.errors.append(str(clip).removeprefix(f"{audio}: "))
+                log.aside(item, "Not scored: it is silent, or could not be read.")
+                continue
+            if usual.is_speechless(traits := measure(*clip)):
+                cause = f"{name} holds no speech, only a steady or very brief sound."
+                log.refuse(item, cause, "Check the microphone, and record it again.")
+                continue
+            if usual.is_another_sound(traits) and not any_sound:
+                cure = "Listen to it, and if it is speech, score it with --any-sound."
+                log.refuse(item, f"{name} does not sound like speech.", cure)
                 continue
             pcm = clip[0]
             utterance = Utterance(

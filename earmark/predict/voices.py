@@ -12,7 +12,7 @@ from earmark.align.cutting.script import Script
 from earmark.align.cutting.single import find_other_voice, without_other_voice
 from earmark.align.cutting.takes import Cuts
 from earmark.errors import UserError
-from earmark.predict.inputs import Item
+from earmark.predict.inputs import Item, Log
 from earmark.predict.screening import Usual, measure
 from earmark.predict.takes import Take
 from earmark.predict.workers import spread
@@ -39,8 +39,9 @@ class Voices:
         was_asked: bool,
         jobs: int,
         on_progress: Callable[[float, int], object] | None,
-    ) -> tuple[list[Item], list[str], list[str]]:
-        """The items with each sitting's takes in its place, and the errors and notes."""
+        log: Log,
+    ) -> list[Item]:
+        """The items, with each sitting's takes in its place."""
         cutter, found = Cutter(script, self.whisper, self.patient), dict[str, Cuts | UserError]()
         bare = 0.0 if was_asked or self.has_whisper else _WORTH_A_DOWNLOAD
         for own, least in (
@@ -52,7 +53,7 @@ class Voices:
             each = cutter.cut_entries(entries, least, partial(spread, jobs=jobs), tell)
             found |= zip((item.id for item in own), each, strict=True)
             tell(len(own))
-        kept, errors, notes = list[Item](), list[str](), list[str]()
+        kept = []
         for item in items:
             cuts = found.get(item.id)
             if not isinstance(cuts, Cuts):  # reading it again gives the usual message
@@ -61,19 +62,14 @@ class Voices:
                 sure = [take.text for take in cuts.takes if not take.doubt]
                 kept.append(replace(item, text=item.text or "".join(sure) * (len(sure) == 1)))
             elif not cuts.takes:
-                errors.append(
-                    f"{item.entry.row.place}: only another voice says the prompts. If it is the"
-                    " patient's, give --patient only."
-                )
+                cure = "If it is the patient's, give --patient only."
+                log.refuse(item, "only another voice says the prompts.", cure)
             else:
                 kept += _items(item, cuts)
-                notes.append(f"{item.id} was cut into {len(cuts.takes)} takes.")
-                notes += [f"{item.id}: {line}." for line in cuts.remarks()]
-        return kept, errors, notes
+                _log_cuts(item, cuts, log)
+        return kept
 
-    def alone(
-        self, takes: Iterable[Take], usual: Usual, errors: list[str], notes: list[str]
-    ) -> Iterator[Take]:
+    def alone(self, takes: Iterable[Take], usual: Usual, log: Log) -> Iterator[Take]:
         """The takes with any other voice silenced, less those that cannot be parted from it."""
         for take in takes:
             item, cut = take.item, self._cut if self.has_whisper else None
@@ -84,7 +80,8 @@ class Voices:
                 yield take
             elif other.patient:
                 start, end = (item.entry.start + time for time in other.patient)
-                notes.append(
+                log.aside(item, "Only this was scored, since another voice speaks too.", start, end)
+                log.notes.append(
                     f"{item.id} holds another voice, so only {start:.1f} to {end:.1f} s was scored."
                     " If both are the patient's, give --patient only."
                 )
@@ -92,10 +89,11 @@ class Voices:
                 flags = usual.flags(measure(np.trim_zeros(pcm), take.utterance.quality))
                 yield replace(take, pcm=pcm, flags=tuple(flags))
             else:
-                errors.append(
-                    f"{item.entry.row.place}: two voices speak, and the patient's take could not be"
-                    " cut out. Give its start and end in a sheet, or the list as --prompts. If only"
-                    " the patient speaks, give --patient only."
+                log.refuse(
+                    item,
+                    "two voices speak, and the patient's take could not be cut out.",
+                    "Give its start and end in a sheet, or the list as --prompts. If only the"
+                    " patient speaks, give --patient only.",
                 )
 
     def _cut(self, script: Script, pcm: np.ndarray) -> Cuts:
@@ -105,6 +103,21 @@ class Voices:
 def _tell(on_progress: Callable[[float, int], object] | None, total: int, done: float) -> None:
     if on_progress:
         on_progress(done, total)
+
+
+def _log_cuts(item: Item, cuts: Cuts, log: Log) -> None:
+    log.notes.append(f"{item.id} was cut into {len(cuts.takes)} takes.")
+    log.notes += [f"{item.id}: {line}." for line in cuts.remarks()]
+    for take in cuts.others:
+        log.aside(item, "Cut out: another voice.", take.start, take.end)
+    for take in cuts.repeats:
+        log.aside(item, "Cut out: a further attempt at a prompt.", take.start, take.end)
+    for take in (take for take in cuts.takes if take.doubt):
+        log.aside(item, f"Listen to “{take.text}”: {take.doubt}.", take.start, take.end)
+    for line in cuts.missing:
+        log.aside(item, f"Not found: “{line}”.")
+    if cuts.doubt:
+        log.aside(item, f"Listen to it: {cuts.doubt.partition(';')[0]}.")
 
 
 def _items(sitting: Item, cuts: Cuts) -> Iterator[Item]:

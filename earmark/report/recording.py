@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from earmark.predict.model import Attention
+from earmark.predict.hearing import Attention
 from earmark.report.attention import FRAME_S, Attended
 from earmark.report.attention_plots import SHOWN_S, over_time
 from earmark.report.canvas import house_style, short

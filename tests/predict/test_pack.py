@@ -85,7 +85,7 @@ def test_a_model_keeps_its_front_end_and_its_probe_notices_another(study, tmp_pa
 
 
 def test_scores_are_the_same_on_any_number_of_cores(study, model, monkeypatch):
-    monkeypatch.setattr("earmark.predict.model.BATCH_S", 20)
+    monkeypatch.setattr("earmark.predict.hearing.BATCH_S", 20)
     told = []
     alone = model.score(study.sheet, "gone.wav")
     shared = model.score(study.sheet, "gone.wav", jobs=2, on_progress=lambda *n: told.append(n))

@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 
 from earmark.corpus.audio import Decoded, decode, from_array
 from earmark.corpus.clips import cut_clip
-from earmark.predict.inputs import Inputs
+from earmark.predict.inputs import Inputs, Log
 from earmark.predict.screening import Usual, measure
 from earmark.predict.takes import read_takes
 
@@ -83,7 +83,7 @@ def siren(hertz=900):
 def test_another_sound_is_refused_and_the_speech_beside_it_is_read(usual, speech, tmp_path):
     inputs, errors = Inputs(), []
     inputs.read([write_wav(tmp_path / "a.wav", siren()), write_wav(tmp_path / "b.wav", speech[0])])
-    assert [take.item for take in read_takes(inputs.items, usual, errors)] == inputs.items[1:]
+    assert [take.item for take in read_takes(inputs.items, usual, Log(errors))] == inputs.items[1:]
     assert len(errors) == 1
     assert "a.wav" in errors[0] and "does not sound like speech" in errors[0]
 

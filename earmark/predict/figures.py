@@ -1,0 +1,76 @@
+"""How scores are put into figures and words, alike in the terminal and on a patient's page."""
+
+from collections.abc import Iterator, Mapping
+from math import ceil, exp, log10
+
+from earmark.config import Scale
+from earmark.predict.manifest import direction
+from earmark.predict.results import Scores
+
+WEAK = 0.35  # of the way from the best score of a word or a phone to the worst
+_STEPS = 2.5  # of the last digit, at the least, in half an interval
+_KINDS = {
+    "rated": "were learnt from listeners' ratings of single {unit}s, {range}",
+    "calibrated": "are estimates, {range}: no listener rated single {unit}s for this model",
+    "raw": "only say how well a speech recogniser heard each {unit}, with 0 as the best",
+}
+
+
+class Figures:
+    """Each scale has as many decimals as its narrowest interval deserves."""
+
+    def __init__(self, scores: Scores) -> None:
+        self._halves: dict[str, float] = {}
+        for each in scores.speakers:
+            if each.low is not None and each.high is not None:
+                half = max(each.score - each.low, each.high - each.score, 0.01)
+                self._halves[each.scale] = min(half, self._halves.get(each.scale, half))
+
+    def number(self, value: float | None, scale: str, signed: bool = False) -> str:
+        decimals = max(ceil(log10(_STEPS / self._halves.get(scale, 0.1))), 0)
+        if value is None:
+            return ""
+        return f"{value:{'+' * (signed and round(value, decimals) != 0)}z.{decimals}f}"
+
+    def span(self, low: float | None, high: float | None, scale: str) -> str:
+        return "" if low is None else f"{self.number(low, scale)} to {self.number(high, scale)}"
+
+    def describe(self, scale: Scale) -> str:
+        if scale.name not in self._halves:
+            return f"in the model's own units, where {direction(scale)}"
+        return _range(scale)
+
+
+def in_words(scale: Scale, score: float) -> str:
+    """The nearest of the scale's labels, if it has any."""
+    values = scale.label_values if scale.labels else {"": score}
+    return min(values, key=lambda label: abs(values[label] - score))
+
+
+def detail_scale(scale: Scale, level: str, kinds: Mapping[str, str]) -> Scale:
+    """The range and the direction of the scores of a "word" or a "phone"."""
+    if (kind := kinds.get(level, "raw")) == "raw":
+        return scale.model_copy(update={"higher_is_better": True})
+    return scale.at(level) if kind == "rated" else scale
+
+
+def is_weak(scores: Scores, level: str, score: float | None) -> bool:
+    if score is None or level not in scores.detail_kinds:
+        return False
+    if scores.detail_kinds[level] == "raw":  # a log probability
+        return exp(min(score, 0)) < WEAK
+    scale = detail_scale(scores.scale, level, scores.detail_kinds)
+    shortfall = scale.high - score if scale.higher_is_better else score - scale.low
+    return shortfall > WEAK * (scale.high - scale.low)
+
+
+def describe_details(scores: Scores, phone: str = "phone") -> Iterator[str]:
+    """Which kind the scores of words and phones are. `phone` is what to call one."""
+    for level, kind in scores.detail_kinds.items():
+        scale = detail_scale(scores.scale, level, scores.detail_kinds)
+        unit = phone if level == "phone" else level
+        yield f"The scores of {unit}s {_KINDS[kind].format(unit=unit, range=_range(scale))}."
+
+
+def _range(scale: Scale) -> str:
+    return f"from {scale.low:g} to {scale.high:g}, where {direction(scale)}"
