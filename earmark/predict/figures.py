@@ -5,7 +5,7 @@ from math import ceil, exp, log10
 
 from earmark.config import Scale
 from earmark.predict.manifest import direction
-from earmark.predict.results import Scores
+from earmark.predict.results import Score, Scores
 
 WEAK = 0.35  # of the way from the best score of a word or a phone to the worst
 _STEPS = 2.5  # of the last digit, at the least, in half an interval
@@ -41,10 +41,13 @@ class Figures:
         return _range(scale)
 
 
-def in_words(scale: Scale, score: float) -> str:
-    """The nearest of the scale's labels, if it has any."""
-    values = scale.label_values if scale.labels else {"": score}
-    return min(values, key=lambda label: abs(values[label] - score))
+def in_words(scale: Scale, score: Score) -> str:
+    """The labels nearest to the interval's ends. One word alone would claim too much."""
+    if not scale.labels or score.low is None or score.high is None:
+        return ""
+    step = (scale.high - scale.low) / (len(scale.labels) - 1)
+    nearest = (scale.labels[round((end - scale.low) / step)] for end in (score.low, score.high))
+    return " to ".join(dict.fromkeys(nearest))
 
 
 def detail_scale(scale: Scale, level: str, kinds: Mapping[str, str]) -> Scale:

@@ -50,7 +50,7 @@ def as_table(scores: Scores) -> str:
                 each.scale * (not is_alone),
                 shown.number(each.score, each.scale),
                 shown.span(each.low, each.high, each.scale),
-                in_words(scale, each.score) * (each.low is not None),
+                in_words(scale, each),
                 shown.span(controls.low, controls.high, each.scale) if controls else "",
                 str(each.items) * is_first,
                 _enough(each),

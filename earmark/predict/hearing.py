@@ -166,7 +166,7 @@ class Hearing:
         details = _details(found[0], n, start)
         is_unfamiliar = self._is_unfamiliar(take, found, n, log)
         for model, own in zip(self.manifest.scales, found, strict=True):
-            score = own.scores[n].item()
+            score = model.adapted(own.scores[n].item())
             bounds = model.bounds(score, model.intervals.recording)
             raised = {
                 "unfamiliar": is_unfamiliar,

@@ -20,7 +20,7 @@ def speaker_score(
 ) -> SpeakerScore:
     """The mean of their distinct recordings, unless the system heard those `together`."""
     counted, first = [r for r in recordings if "repeated" not in r.flags], recordings[0]
-    score = fmean(each.score for each in counted) if together is None else together
+    score = fmean(r.score for r in counted) if together is None else model.adapted(together)
     flags = {flag for each in recordings for flag in each.flags} | {"incomplete" * failed}
     bounds = model.bounds(score, model.intervals.margin(len(counted)))
     if 2 * sum("unfamiliar" in each.flags for each in counted) < len(counted):
