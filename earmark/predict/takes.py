@@ -134,5 +134,6 @@ def read_takes(
                 num_samples=len(pcm),
                 text=item.text,
                 quality=clip[1],
+                phones=item.entry.phones,
             )
             yield Take(item, utterance, pcm, tuple(usual.flags(traits)))

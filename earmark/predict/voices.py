@@ -122,6 +122,6 @@ def _log_cuts(item: Item, cuts: Cuts, log: Log) -> None:
 
 def _items(sitting: Item, cuts: Cuts) -> Iterator[Item]:
     for take in cuts.takes:
-        entry = replace(sitting.entry, start=take.start, end=take.end)
+        entry = replace(sitting.entry, start=take.start, end=take.end, phones=())
         id = f"{sitting.id} {take.start:g}-{take.end:g} s"
         yield replace(sitting, entry=entry, id=id, text=take.text, is_cut=True)

@@ -22,12 +22,14 @@ from earmark.report.naming import file_names
 from earmark.store.atomic import write_text
 from earmark.wording import count, listed
 
+_STANDINGS = ("clearly worse", "perhaps worse", "no worse")
 _MOST_PROMPTS, _MOST_SOUNDS, _MOST_PLACES = 8, 8, 6
 
 
 def write_pages(model: Model, scores: Scores, path: Path) -> str:
     """`path` for one patient. Of several, each has a file named after it. Says what was written."""
-    names = file_names({each.speaker: each.speaker for each in scores.speakers})
+    files = {each.audio: Path(each.audio).stem for each in scores.recordings}
+    names = file_names({s.speaker: files.get(s.speaker, s.speaker) for s in scores.speakers})
     if not names:
         return f"{path} was not written, since nobody was scored."
     paths = {key: path.with_stem(f"{path.stem}-{name}") for key, name in names.items()}
@@ -88,7 +90,7 @@ class Row:
             is_worse, is_sure = now.score < controls.low, now.high < controls.low
         else:
             is_worse, is_sure = now.score > controls.high, now.low > controls.high
-        return "clearly worse" if is_sure else "perhaps worse" if is_worse else "no worse"
+        return _STANDINGS[0 if is_sure else 1 if is_worse else 2]
 
 
 class Page:
@@ -109,6 +111,12 @@ class Page:
         self.kinds = list(describe_details(scores, phone="sound"))
         latest = [each for each in scores.changes if each.after == self.now.visit]
         self.comparisons = grouped(latest, lambda each: each.before)
+
+    def standings(self) -> list[tuple[str, str]]:
+        """How the speaker compares with the controls, and on which scales: the worst first."""
+        groups = grouped((row for row in self.rows if row.standing), lambda row: row.standing)
+        groups.sort(key=lambda own: _STANDINGS.index(own[0].standing))
+        return [(own[0].standing, listed(row.scale.name for row in own)) for own in groups]
 
     @property
     def _is_named_by_file(self) -> bool:
