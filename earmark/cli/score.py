@@ -94,12 +94,12 @@ def run(args: argparse.Namespace) -> NoReturn:
     # Importing torch makes many objects and little garbage, so collecting would only slow it.
     gc.disable()
     from earmark.jobs.cores import available_cores
+    from earmark.jobs.progress import ProgressLine
     from earmark.predict import formats
     from earmark.predict.model import load_model
-    from earmark.predict.workers import ProgressLine
 
     jobs = args.nj or available_cores()
-    model = load_model(args.model, jobs, args.trust_prompts)
+    model = load_model(args.model, args.trust_prompts)
     model.any_sound = args.any_sound
     gc.freeze()
     gc.set_threshold(100_000)

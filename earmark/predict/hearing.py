@@ -15,6 +15,7 @@ from earmark.corpus.utterance import RATE, Sitting
 from earmark.features import acoustic
 from earmark.features.sounds import other_sounds
 from earmark.features.speech import anchored
+from earmark.jobs.forks import spread
 from earmark.predict.inputs import Item, Log
 from earmark.predict.manifest import Manifest
 from earmark.predict.results import RecordingScore
@@ -29,7 +30,6 @@ from earmark.predict.takes import (
     read_takes,
 )
 from earmark.predict.voices import Voices
-from earmark.predict.workers import spread, torch_threads
 from earmark.systems.base import PhoneScore, Predictions, WordScore
 from earmark.systems.catalog import hears_whole_sittings, spec_of
 from earmark.systems.dataset import Dataset
@@ -76,19 +76,13 @@ class Hearing:
         self._whole = [hears_whole_sittings(m.system, self.config) for m in self.manifest.scales]
         self._parts = [part for scorer in self.scorers.values() for part in scorer.parts]
 
-    def hear(self, items: list[Item], whole: Heard, jobs: int, threads: int) -> Iterator[int]:
-        """Fill `whole`, and yield the number of items done from time to time.
-
-        A single share, such as one long recording, is heard on `threads` instead.
-        """
+    def hear(self, items: list[Item], whole: Heard, jobs: int) -> Iterator[int]:
+        """Fill `whole`, and yield the number of items done from time to time."""
         shares, done = self._shares(items), 0
         sitting_of = {item.id: item.sitting for item in items}
         sizes, seen = Counter(sitting_of.values()), Counter[Sitting]()
         repeats: dict[Sitting, Repeats] = defaultdict(Repeats)
-        threads = threads if len(shares) == 1 else 1
-        results = spread(
-            lambda share: self._hear_share(share, threads), shares, 1 if self.on_attention else jobs
-        )
+        results = spread(self._hear_share, shares, 1 if self.on_attention else jobs)
         for share, heard in zip(shares, results, strict=True):
             for id, scores in heard.recordings.items():
                 if sizes[sitting_of[id]] > 1 and repeats[sitting_of[id]].is_repeat(heard.pcm[id]):
@@ -111,7 +105,7 @@ class Hearing:
         shares = batched(groups, guessed_seconds, _PRETRAINED_SHARE_S if is_slow else BATCH_S)
         return [list(chain.from_iterable(share)) for share in shares]
 
-    def _hear_share(self, items: list[Item], threads: int) -> Heard:
+    def _hear_share(self, items: list[Item]) -> Heard:
         heard, usual = Heard(), self.manifest.usual
 
         def read(own: list[Item]) -> Iterator[Take]:
@@ -124,10 +118,7 @@ class Hearing:
         else:
             batches = batched(read(items), lambda take: take.utterance.duration, BATCH_S)
         for batch in filter(None, batches):
-            with (
-                self.source.holding({take.item.id: take.pcm for take in batch}),
-                torch_threads(threads),
-            ):
+            with self.source.holding({take.item.id: take.pcm for take in batch}):
                 takes = list(self._score_each(batch, heard))
                 if takes and any(self._whole):
                     heard.together[takes[0].item.sitting] = self._score_together(takes)

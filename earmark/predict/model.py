@@ -39,7 +39,6 @@ from earmark.predict.takes import (
 )
 from earmark.predict.visits import changes
 from earmark.predict.voices import Voices
-from earmark.predict.workers import torch_threads
 from earmark.systems.base import from_array
 from earmark.systems.catalog import CATALOG, spec_of
 from earmark.systems.scorer import Scorer
@@ -54,7 +53,7 @@ _FEW_ITEMS = 10  # are scored sooner than the fast kernels can be loaded
 class Model:
     """`scales` is in the order of the config. `systems` and `intervals` are by a scale's name."""
 
-    def __init__(self, folder: Path, jobs: int = 1, trust_prompts: bool = False) -> None:
+    def __init__(self, folder: Path, trust_prompts: bool = False) -> None:
         self.folder = folder
         self.any_sound = False  # if set, what does not sound like speech is flagged, and scored
         self.manifest = manifest = read_manifest(folder)
@@ -72,15 +71,10 @@ class Model:
             for m in manifest.scales
         }
         self._parts = [part for scorer in self._scorers.values() for part in scorer.parts]
-        specs = [spec_of(part.name) for part in self._parts]
-        is_pretrained = any(spec.model(config) for spec in specs)
-        # Threads would change the order of a network's sums, and so the last bits of its scores.
-        self._takes_threads = is_pretrained and not any(s.network(config) for s in specs)
         if manifest.probe:
             pcm, text = self._arrays.read(PROBE)["pcm"], manifest.probe.text
-            with torch_threads(jobs if self._takes_threads else 1):
-                score = partial(probe_scores, self._scorers, pcm=pcm, text=text)
-                check_probe(manifest, config, score, self._source, folder)
+            score = partial(probe_scores, self._scorers, pcm=pcm, text=text)
+            check_probe(manifest, config, score, self._source, folder)
 
     def score(
         self,
@@ -152,7 +146,7 @@ class Model:
             on_attention,
         )
         with without_kernels() if len(items) <= _FEW_ITEMS else nullcontext():
-            for done in hearing.hear(prompted, whole, jobs, jobs if self._takes_threads else 1):
+            for done in hearing.hear(prompted, whole, jobs):
                 if on_progress:
                     on_progress(done, len(prompted))
 
@@ -257,9 +251,9 @@ class Model:
         return [first, *rest]
 
 
-def load_model(folder: str | PathLike[str], jobs: int = 1, trust_prompts: bool = False) -> Model:
+def load_model(folder: str | PathLike[str], trust_prompts: bool = False) -> Model:
     """A folder that stage 7 packed, such as exp/model, or else `voice` or `pronunciation`.
 
     Raises UserError if the model is not whole.
     """
-    return Model(find_model(folder), jobs, trust_prompts)
+    return Model(find_model(folder), trust_prompts)

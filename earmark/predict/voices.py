@@ -12,10 +12,10 @@ from earmark.align.cutting.script import Script
 from earmark.align.cutting.single import find_other_voice, without_other_voice
 from earmark.align.cutting.takes import Cuts
 from earmark.errors import UserError
+from earmark.jobs.forks import spread
 from earmark.predict.inputs import Item, Log
 from earmark.predict.screening import Usual, measure
 from earmark.predict.takes import Take
-from earmark.predict.workers import spread
 
 if TYPE_CHECKING:
     from earmark.features.pretrained.whisper import Whisper

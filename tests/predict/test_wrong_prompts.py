@@ -18,7 +18,7 @@ def test_a_corpus_lists_and_keeps_a_wrong_prompt_and_scoring_refuses_it(tmp_path
     assert len(read_rows(study.exp / "gop/predictions.tsv", "\t")) == len(rows)
 
     study.pack("gop")
-    model, trusting = (earmark.load_model(study.exp / "model", 1, each) for each in (False, True))
+    model, trusting = (earmark.load_model(study.exp / "model", each) for each in (False, True))
     refused = model.score(study.wavs[1], text=rows[2]["text"])
     assert not refused.recordings
     assert "other-words" in refused.errors[0]
