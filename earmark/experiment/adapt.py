@@ -52,11 +52,12 @@ def adapt(
         rated.decode(draft / ".audio", config, problems)
         print(*rated.lines, sep="\n", flush=True)
         speech, trained = rated.utterances, trained_on(model, rated.utterances)
-        if trained:
+        if trained and config.twins.check:
             speakers = listed(dict.fromkeys(u.speaker_name for u in trained), 10)
             raise UserError(
                 f"{model.folder} has already learnt from recordings of {speakers}, so its errors"
-                f" on them are too small to adapt by. Remove those speakers from {corpus}."
+                f" on them are too small to adapt by. Remove those speakers from {corpus} or, if"
+                " they are other recordings, set `twins: {check: false}` in the config."
             )
         scores = score_corpus(model, rated, config)
         for error in scores.errors:

@@ -11,9 +11,9 @@ from safetensors.numpy import load_file
 from earmark.config import Config, Scale
 from earmark.corpus.datadir import read_corpus, read_stored_ratings
 from earmark.corpus.tables import read_table
-from earmark.corpus.utterance import NEVER_TESTED, Utterance
+from earmark.corpus.utterance import NEVER_TESTED, PRESUMED, Utterance
 from earmark.errors import UserError
-from earmark.experiment.presumed import PRESUMED, assumed_ratings
+from earmark.experiment.presumed import assumed_ratings
 from earmark.jobs.seeds import derive_seed
 from earmark.ratings.folds import stratified_sample
 from earmark.ratings.sites import FEWEST_SITES, SITE_FOLDS

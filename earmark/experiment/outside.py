@@ -28,13 +28,13 @@ from earmark.experiment.export import EVIDENCE, table_of
 from earmark.experiment.prepare import Rated, read_rated
 from earmark.experiment.scoring import with_backgrounds, write_evaluation
 from earmark.jobs.cores import available_cores
+from earmark.jobs.progress import ProgressLine
 from earmark.predict.formats import printable
 from earmark.predict.inputs import Item
 from earmark.predict.manifest import direction
 from earmark.predict.model import Model, load_model
 from earmark.predict.ready import find_model
 from earmark.predict.results import FLAGS, Scores, SpeakerScore
-from earmark.predict.workers import ProgressLine
 from earmark.ratings.table import Level, sitting_id
 from earmark.report.description import in_brief
 from earmark.report.document import markdown_of

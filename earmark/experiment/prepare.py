@@ -18,16 +18,10 @@ from earmark.corpus.loading import reader_for
 from earmark.corpus.rows import Listing
 from earmark.corpus.sittings import check_visits, read_groups, read_metadata, stored_group
 from earmark.corpus.tables import write_table
-from earmark.corpus.utterance import NEVER_TESTED, Utterance
+from earmark.corpus.utterance import NEVER_TESTED, PRESUMED, Utterance
 from earmark.errors import Problems, UserError
 from earmark.experiment.cutting import cut_listing, remove_other_voices
-from earmark.experiment.presumed import (
-    GROUP,
-    PRESUMED,
-    choose_typical,
-    describe_presumed,
-    set_apart,
-)
+from earmark.experiment.presumed import GROUP, choose_typical, describe_presumed, set_apart
 from earmark.features.sounds import describe_doubts
 from earmark.phonetics.prompts import describe_left_out, language_problem, script_problem
 from earmark.ratings.checks import check_ratings, describe_scale

@@ -19,7 +19,6 @@ from earmark.jobs.seeds import derive_seed
 from earmark.ratings.table import Targets, speaker_scores
 from earmark.wording import count
 
-PRESUMED = -2  # their fold
 GROUP = "presumed typical"
 PREFIX = "typical_"  # of their ids
 
