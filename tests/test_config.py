@@ -45,7 +45,7 @@ def paper(recipe):
 
 def test_the_paper_configs_hold_the_papers_schedules():
     mathad = paper("hypernasality")
-    for network in (getattr(mathad, name) for name in mathad.systems):
+    for network in (getattr(mathad, name) for name in mathad.systems if name != "acoustic"):
         assert (network.epochs, network.learning_rate, network.versions) == (20, 0.001, "all")
     quintas = paper("intelligibility")
     gru = quintas.bigru_attention

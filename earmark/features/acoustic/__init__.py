@@ -4,6 +4,7 @@ from earmark.features.acoustic.recording import Measures, measure
 from earmark.features.acoustic.table import (
     COLUMNS,
     MEASURES,
+    NEEDS_WIDE_BAND,
     TASKS,
     Measure,
     is_sustained,
@@ -14,6 +15,7 @@ from earmark.features.acoustic.table import (
 __all__ = [
     "COLUMNS",
     "MEASURES",
+    "NEEDS_WIDE_BAND",
     "TASKS",
     "Measure",
     "Measures",

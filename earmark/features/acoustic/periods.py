@@ -22,7 +22,7 @@ _TAPER = np.correlate(_WINDOW, _WINDOW, "full")[len(_WINDOW) - 1 + _LAGS] / (_WI
 _MATCHED = RATE // 75  # samples that are compared with those one period later
 _SEARCH, _TAPS = 6, 10  # samples: round the tracked period, and on each side of an interpolation
 _PERIOD_RATIO, _AMPLITUDE_RATIO = 1.3, 1.6  # neighbouring cycles that differ more are a break
-_FEWEST_CYCLES = 20
+_LEAST_MATCH, _FEWEST_CYCLES = 0.3, 20
 
 
 def frames_at(sound: np.ndarray, centres: np.ndarray, length: int) -> np.ndarray:
@@ -63,8 +63,11 @@ def candidates(sound: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.n
     return pitches, strengths
 
 
-def best_path(pitches: np.ndarray, strengths: np.ndarray) -> np.ndarray:
-    """Each frame's pitch, or NaN, on the strongest path that seldom jumps or switches voicing."""
+def track(pitches: np.ndarray, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's pitch, or NaN, on the strongest path that seldom jumps or switches voicing.
+
+    Also how periodic each frame is, from 0 to 1, whether or not it has a pitch.
+    """
     octaves = np.log2(pitches)
     gains = -_JUMP_COST * np.abs(octaves[1:, :, None] - octaves[:-1, None, :])  # [frame, to, from]
     gains[:, 0, :] = gains[:, :, 0] = -_SWITCH_COST
@@ -77,7 +80,7 @@ def best_path(pitches: np.ndarray, strengths: np.ndarray) -> np.ndarray:
     path = [int(totals.argmax())]
     for sources in gains.argmax(axis=2).tolist()[::-1]:
         path.append(sources[path[-1]])
-    return pitches[np.arange(len(pitches)), path[::-1]]
+    return pitches[np.arange(len(pitches)), path[::-1]], strengths[:, 1:].max(axis=1).clip(min=0)
 
 
 def _interpolation() -> np.ndarray:
@@ -137,9 +140,9 @@ def _cycles(
     origin = middle - reach + int(np.abs(sound[middle - reach : middle + reach + 1]).argmax())
     halves, lengths = [], periods.tolist()
     for direction in (-1, 1):
-        time, marks = float(origin), []
+        time, is_matched, marks = float(origin), True, []
         while first <= time < last:
-            marks.append(time)
+            marks.append(time if is_matched else np.nan)
             period, at = lengths[int(time - first) // STEP], round(time)
             half = int(period / 2)
             low, high = sorted((int(0.8 * direction * period), int(1.25 * direction * period)))
@@ -150,6 +153,7 @@ def _cycles(
             )
             best = int(match[1:-1].argmax())
             before, peak, after = match[best : best + 3].tolist()
+            is_matched = peak > _LEAST_MATCH * (energy[at + half] - energy[at - half - 1]) ** 0.5
             bend = 2 * peak - before - after
             time += low + best + (0.5 * (after - before) / bend if before < peak > after else 0)
         halves.append(marks)

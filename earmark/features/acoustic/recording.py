@@ -11,16 +11,16 @@ from earmark.corpus.utterance import RATE
 from earmark.features.acoustic import periods, spectra
 from earmark.features.acoustic.periods import STEP, runs
 from earmark.features.acoustic.spectra import decibels, level
-from earmark.features.acoustic.table import COLUMNS
+from earmark.features.acoustic.table import COLUMNS, NEEDS_WIDE_BAND
 from earmark.features.kinds import Extractor
 
 _MARGIN = 8 * STEP  # more than any window reaches beyond its frame
 _BLOCK = 200  # frames at once, which stay in the cache
-_SURE_DB, _SOUNDING_DB, _OVER_ROOM_DB = 15, 30, 6
+_LOUD_DB, _SURE_DB, _APART_DB, _SOUNDING_DB = 12, 15, 20, 30  # below the loudest sound
+_OVER_ROOM_DB = 6
 _SHORTEST, _PAUSE = 10, 25  # frames: of sound or voicing that can be measured, and of a pause
 _DIP_DB = 2  # between syllables
-_LEAST_VOICED, _LEAST_CPP_DB = 0.15, 3.6
-_NEEDS_WIDE_BAND = ("cpps", "tilt", "lh_ratio", "h1_h2", "a1_p0", "a1_p1", "vlhr", "cpp_voiced")
+_LEAST_VOICED, _LEAST_CPP_DB, _PURE = 0.15, 3.8, 0.88
 
 
 class Measures(Extractor):
@@ -42,57 +42,48 @@ def measure(pcm: np.ndarray) -> np.ndarray:
 
 
 def _measure(pcm: np.ndarray) -> dict[str, float]:
-    if pcm.min() == pcm.max():
+    if len(pcm) < _SHORTEST * STEP or pcm.min() == pcm.max():
         return {}
     sound, step = _scaled(pcm)
     centres, levels = _frames(sound)
-    sounding = _sounding(levels)
+    f0, periodicity = periods.track(*_in_blocks(periods.candidates, sound, centres))
+    sounding = _sounding(levels, np.isfinite(f0))
     if sounding.sum() < _SHORTEST:
         return {}
-    span = slice(sounding.argmax(), len(sounding) - sounding[::-1].argmax())
-    centres, levels, sounding = centres[span], levels[span], sounding[span]
-    gaps = np.diff(runs(~sounding)).ravel()
-
-    pitches, strengths = _in_blocks(periods.candidates, sound, centres)
-    f0 = np.where(sounding, periods.best_path(pitches, strengths), np.float32(np.nan))
     power, cpp, core = _in_blocks(spectra.analyse, sound, centres[sounding])
-    periodicity = strengths[sounding, 1:].max(axis=1).clip(min=0)
-    bands = spectra.band_levels(power)
-    loud = levels[sounding] > np.percentile(levels[sounding], 90) - 12
-    shapes = bands[:, 1:10] - bands[:, 1:10].mean(axis=1, keepdims=True)
+    loud = levels[sounding] > np.percentile(levels[sounding], 90) - _LOUD_DB
+    lengths = np.diff(runs(~np.trim_zeros(sounding))).ravel()
+    frames = sounding.sum() + lengths.sum()
+
+    # A whisper's formants can pass for a pitch, but they leave no peak in the cepstrum. Nor does a
+    # faint voice of one harmonic, which is more regular than any formant.
+    voiced, peaks = sounding & np.isfinite(f0), np.zeros(len(f0))
+    peaks[sounding] = core
+    for start, end in runs(voiced):
+        is_pure = periodicity[start:end].mean() > _PURE
+        voiced[start:end] = is_pure or peaks[start:end].mean() > _LEAST_CPP_DB
+    own = voiced[sounding]
+
     values = {
-        "duration": len(centres) * STEP / RATE,
-        "pauses": 100 * gaps[gaps >= _PAUSE].sum() / len(centres),
-        "voiced": 0.0,
+        "duration": frames * STEP / RATE,
+        "pauses": 100 * lengths[lengths >= _PAUSE].sum() / frames,
+        "voiced": 100 * own.mean(),
         "cpps": cpp.mean(),
-        "tilt": spectra.tilt(power),
-        "lh_ratio": np.mean(level(power, 0, 4000) - level(power, 4000, 7000)),
-        "shape_change": np.abs(shapes[loud] - np.median(shapes[loud], axis=0)).mean(),
-        "shape_step": np.abs(shapes[3:] - shapes[:-3]).mean(),
         "core_cpp": core.mean(),
         "core_cpp_sd": core.std(),
         "core_cpp_low": np.percentile(core, 20),
         "core_cpp_high": np.percentile(core, 90),
-        "periodicity": periodicity.mean(),
-        "periodicity_low": periodicity[loud].mean(),
+        "periodicity": periodicity[sounding].mean(),
+        "periodicity_loud": periodicity[sounding][loud].mean(),
         "level_sd": levels[sounding].std(),
         "level_step": np.median(np.abs(np.diff(levels[sounding], 2))),
+        **spectra.balance(power, loud),
     }
-    relative = bands[loud] - bands[loud][:, 1:10].mean(axis=1, keepdims=True)
-    values |= {f"band_{n}": v for n, v in enumerate(relative.mean(axis=0))}
-    values |= {f"bandsd_{n}": v for n, v in enumerate(relative.std(axis=0))}
-
-    voiced = np.isfinite(f0)
-    own = voiced[sounding]
-    # A whisper's formants can pass for a pitch, but they leave no peak in the cepstrum.
-    if own.sum() >= _SHORTEST and core[own].mean() > _LEAST_CPP_DB:
-        values["voiced"] = 100 * own.mean()
-        values["cpp_voiced"] = cpp[own].mean()
-        if own.mean() >= _LEAST_VOICED:
-            values |= _voice(sound, centres, f0, power[own])
-            values["rate"] = _syllables(levels, voiced) / values["duration"]
+    if own.sum() >= max(_SHORTEST, _LEAST_VOICED * len(own)):
+        values |= _voice(sound, centres, np.where(voiced, f0, np.float32(np.nan)), power[own])
+        values["rate"] = _syllables(levels, voiced) / values["duration"]
     if spectra.is_narrow(power, step):
-        values |= dict.fromkeys(_NEEDS_WIDE_BAND, np.nan)
+        values |= dict.fromkeys(NEEDS_WIDE_BAND, np.nan)
     return values
 
 
@@ -127,19 +118,18 @@ def _in_blocks(
     return list(map(np.concatenate, zip(*(analyse(sound, own) for own in blocks), strict=True)))
 
 
-def _sounding(levels: np.ndarray) -> np.ndarray:
+def _sounding(levels: np.ndarray, has_pitch: np.ndarray) -> np.ndarray:
     """Whether each frame is the speaker's sound, and neither a pause nor the room beyond it."""
-    if len(levels) < _SHORTEST:
-        return np.zeros(len(levels), bool)
     lasting = scipy.ndimage.median_filter(levels, 9)  # a click has no say
     top = lasting.max()
     sure = np.flatnonzero(lasting >= top - _SURE_DB)
-    # The room is measured close to the speech, so that more silence cannot move it.
-    room = lasting[max(sure[0] - _PAUSE, 0) : sure[-1] + _PAUSE].min()
-    sounding = levels >= np.clip(room + _OVER_ROOM_DB, top - _SOUNDING_DB, top - _SURE_DB)
-    # Faint sound that a pause parts from all sure speech is a breath, or the room.
+    # The room is no louder than the quietest moment within the speech. Measured there, it is the
+    # same whatever silence lies around.
+    over_room = min(lasting[sure[0] : sure[-1] + 1].min() + _OVER_ROOM_DB, top - _SURE_DB)
+    sounding = (levels >= top - _SOUNDING_DB) & (has_pitch | (levels >= over_room))
+    # Faint sound that a pause parts from all louder speech is a breath, or the room.
     for start, end in runs(scipy.ndimage.maximum_filter1d(sounding, _PAUSE)):
-        sounding[start:end] &= lasting[start:end].max() >= top - _SURE_DB - 5
+        sounding[start:end] &= lasting[start:end].max() >= top - _APART_DB
     return sounding
 
 
@@ -162,7 +152,7 @@ def _voice(
         "f0_sd": semitones.std(),
         "f0_step": np.abs(np.diff(semitones, 2)).clip(max=1).mean(),
         "f0_jumps": np.mean(np.abs(semitones - np.median(semitones)) > 7),
-        "vlhr": float(level(mean, 60, 600) - level(mean, 600, 7000)),
+        "vlhr": float(level(mean, 0, 600) - level(mean, 600, 7000)),
         **spectra.harmonics(power, f0[voiced]),
         **{f"comb_{n}": v for n, v in enumerate(spectra.combs(power, f0[voiced]))},
     }

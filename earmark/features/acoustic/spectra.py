@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from earmark.corpus.utterance import RATE
-from earmark.features.acoustic.periods import STEP, frames_at, vertex
+from earmark.features.acoustic.periods import LOWEST_HZ, STEP, frames_at, vertex
 
 BIN_HZ = 10
 _LENGTH = RATE // BIN_HZ
@@ -13,11 +13,14 @@ _HZ = np.arange(_LENGTH // 2 + 1) * BIN_HZ
 _WINDOW = (np.exp(-48 * np.linspace(-0.5, 0.5, _LENGTH) ** 2) - np.exp(-12)).astype(np.float32)
 
 _TOP_HZ, _CORE_HZ = 5000, (300, 3400)
-_EMPHASIS = np.abs(1 - np.exp(-np.pi * (50 + 1j * _HZ[_HZ <= _TOP_HZ]) / _TOP_HZ)) ** 2
+_POINTS = _TOP_HZ // BIN_HZ
+_EMPHASIS = float(np.exp(-2 * np.pi * 50 / RATE))  # 6 dB an octave, from 50 Hz
+_GAIN = (np.abs(1 - _EMPHASIS * np.exp(-2j * np.pi * _HZ / RATE)) ** 2).astype(np.float32)
 _PER_MS = 2 * _TOP_HZ // 1000  # points of the cepstrum
 _PEAK_RANGE = slice(2 * _TOP_HZ // 330, 2 * _TOP_HZ // 60 + 1)
 
 _BAND_EDGES = np.array([100, 300, 450, 600, 800, 1050, 1350, 1750, 2200, 2750, 3400, 5000, 7000])
+_CORE_BANDS = slice(1, 10)  # those that a telephone keeps
 _FEWEST_FRAMES = 5
 _CLIFF_DB, _DROP_DB, _DITHER_DB = 33, 12, 6
 
@@ -41,29 +44,30 @@ def analyse(sound: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndar
     smoothing over 10 ms.
     """
     pairs = centres + np.array([[-STEP // 4], [STEP // 4]])
-    frames = frames_at(sound, pairs, _LENGTH)
+    frames = frames_at(sound, pairs, _LENGTH + 1)
+    frames = frames[..., 1:] - _EMPHASIS * frames[..., :-1]
+    frames -= frames.mean(axis=-1, keepdims=True)
     frames *= _WINDOW
     power = np.abs(scipy.fft.rfft(frames)) ** 2
-    emphasised = power[..., : len(_EMPHASIS)] * _EMPHASIS.astype(np.float32)
     # The floor fills the holes that a codec leaves, which would pass for noise.
-    core = band(emphasised, *_CORE_HZ)
-    core = np.log(core + 1e-4 * core.mean(axis=-1, keepdims=True) + 1e-20)
+    core = band(power, *_CORE_HZ)
+    core = np.log(core + 1e-2 * core.mean(axis=-1, keepdims=True) + 1e-20)
     core -= core.mean(axis=-1, keepdims=True)
     core = np.pad(core, ((0, 0), (0, 0), (_CORE_HZ[0] // BIN_HZ, 0)))
-    whole = np.log(emphasised + 1e-20)
+    whole = np.log(power[..., : _POINTS + 1] + 1e-20)
     whole -= whole.mean(axis=-1, keepdims=True)
-    return power.mean(axis=0), _prominence(whole), _prominence(core)
+    power[..., : LOWEST_HZ // BIN_HZ] = 0  # no voice is there
+    return power.mean(axis=0) / _GAIN, _prominence(whole), _prominence(core)
 
 
 def _prominence(log_spectra: np.ndarray) -> np.ndarray:
     """The height of the smoothed cepstrum's peak over Theil's line through it from 1 ms on."""
-    points = len(_EMPHASIS) - 1
-    cepstra = (scipy.fft.irfft(log_spectra, 2 * points)[..., : points + 1] ** 2).sum(axis=0)
+    cepstra = (scipy.fft.irfft(log_spectra, 2 * _POINTS)[..., : _POINTS + 1] ** 2).sum(axis=0)
     cepstra = decibels(scipy.ndimage.uniform_filter1d(cepstra, _PER_MS).clip(min=0))
     fitted = cepstra[:, _PER_MS + 1 :]
     half = fitted.shape[1] // 2
     slopes = _medians(fitted[:, half:] - fitted[:, :half]) / half
-    places = np.arange(points + 1, dtype=np.float32)
+    places = np.arange(_POINTS + 1, dtype=np.float32)
     intercepts = _medians(fitted - slopes[:, None] * places[_PER_MS + 1 :])
     rows, best = np.arange(len(cepstra)), _PEAK_RANGE.start + cepstra[:, _PEAK_RANGE].argmax(axis=1)
     offsets, peaks = vertex(*(cepstra[rows, best + step] for step in (-1, 0, 1)))
@@ -88,16 +92,22 @@ def is_narrow(power: np.ndarray, step: float) -> bool:
     return bool(drop > _CLIFF_DB or (drop > _DROP_DB and beyond < rounding + _DITHER_DB))
 
 
-def tilt(power: np.ndarray) -> float:
-    """The slope in dB an octave of the long-term spectrum, in bands of 100 Hz up to 5 kHz."""
-    levels = decibels(band(power, 100, _TOP_HZ).mean(axis=0).reshape(-1, 100 // BIN_HZ).sum(axis=1))
-    return float(np.polyfit(np.log2(np.arange(150, _TOP_HZ, 100)), levels, 1)[0])
-
-
-def band_levels(power: np.ndarray) -> np.ndarray:
-    """[frames, bands] in dB, with a floor 50 dB under each frame's whole."""
+def balance(power: np.ndarray, loud: np.ndarray) -> dict[str, float]:
+    """How the power is shared among frequencies, and how that varies in the `loud` frames."""
+    hundreds = band(power, 100, _TOP_HZ).mean(axis=0).reshape(-1, 100 // BIN_HZ).sum(axis=1)
+    octaves = np.log2(np.arange(150, _TOP_HZ, 100))
     sums = np.add.reduceat(power, _BAND_EDGES // BIN_HZ, axis=1)[:, :-1]
-    return decibels(sums + 1e-5 * sums.sum(axis=1, keepdims=True))
+    bands = decibels(sums + 1e-5 * sums.sum(axis=1, keepdims=True))
+    bands -= bands[:, _CORE_BANDS].mean(axis=1, keepdims=True)
+    core = bands[:, _CORE_BANDS]
+    return {
+        "tilt": np.polyfit(octaves, decibels(hundreds), 1)[0],
+        "lh_ratio": np.mean(level(power, 0, 4000) - level(power, 4000, 7000)),
+        "shape_change": np.abs(core[loud] - np.median(core[loud], axis=0)).mean(),
+        "shape_step": np.abs(core[3:] - core[:-3]).mean(),
+        **{f"band_{n}": mean for n, mean in enumerate(bands[loud].mean(axis=0))},
+        **{f"band_sd_{n}": spread for n, spread in enumerate(bands[loud].std(axis=0))},
+    }
 
 
 def harmonics(power: np.ndarray, f0: np.ndarray) -> dict[str, float]:
@@ -118,7 +128,9 @@ def harmonics(power: np.ndarray, f0: np.ndarray) -> dict[str, float]:
     murmur, middle, upper = (level(power, *each) for each in ((0, 500), (800, 1600), (1900, 3400)))
     resolved = f0 < 300  # a higher voice may have no harmonic in a band
     is_open = resolved & (middle > upper + 5) & (middle > murmur - 15)
-    is_close = resolved & (upper > middle + 5) & (murmur > level(power, 500, 1600) + 5)
+    # The band of P1 has no say, or the most nasal frames would be left out.
+    is_close = resolved & ~is_open & (upper > level(power, 1150, 1700) + 5)
+    is_close &= murmur > level(power, 500, 800) + 5
     return {
         "h1_h2": _median(h1 - h2),
         "a1_p0": _median((strongest(550, 1100) - strongest(150, 460))[is_open]),

@@ -142,23 +142,29 @@ MEASURES = (
 
 # These are never shown. They describe every recording, even a whispered or a narrow-band one.
 _FURTHER = (
-    "shape_change",  # dB by which the spectrum's shape strays from its mean
+    *("shape_change", "shape_step"),  # dB: the spectrum's shape from its median, and in 30 ms
     *("core_cpp", "core_cpp_sd", "core_cpp_low", "core_cpp_high"),  # within the telephone's band
-    *("periodicity", "periodicity_low", "level_sd", "level_step", "f0_step", "f0_jumps"),
-    *("hnr_sd", "hnr_high", "cpp_voiced", "shape_step"),
+    *("periodicity", "periodicity_loud", "level_sd", "level_step", "f0_step", "f0_jumps"),
+    *("hnr_sd", "hnr_high"),
     *(f"comb_{n}" for n in range(4)),
     *(f"band_{n}" for n in range(12)),
-    *(f"bandsd_{n}" for n in range(12)),
+    *(f"band_sd_{n}" for n in range(12)),
 )
 COLUMNS = (*(each.key for each in MEASURES), *_FURTHER)
+# A telephone takes away the lowest harmonics as well as the top.
+NEEDS_WIDE_BAND = (
+    *("cpps", "tilt", "lh_ratio", "h1_h2", "a1_p0", "a1_p1", "vlhr"),
+    *(f"{kind}_{n}" for kind in ("band", "band_sd") for n in (0, 10, 11)),
+)
 
-_HELD_SECONDS, _HELD_SHAPE_DB = 0.7, 3.2
+_HELD_SECONDS, _HELD_SHAPE_DB = 1.0, 5.5
 
 
 def is_sustained(row: np.ndarray) -> bool:
     """Whether this is a held vowel: a sound that keeps its spectrum for longer than a syllable."""
     values = dict(zip(COLUMNS, row.ravel(), strict=True))
-    return bool(values["duration"] >= _HELD_SECONDS and values["shape_change"] < _HELD_SHAPE_DB)
+    change = values["shape_change"] + values["shape_step"]
+    return bool(values["duration"] >= _HELD_SECONDS and change < _HELD_SHAPE_DB)
 
 
 def named(row: np.ndarray) -> Values:

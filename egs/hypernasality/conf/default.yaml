@@ -2,7 +2,7 @@
 scale: {name: hypernasality, low: 0, high: 4, higher_is_better: false, ordinal: true}
 language: en
 
-systems: [ffdnn, blstm_framewise, blstm_final, blstm_mean, blstm_attention]
+systems: [acoustic, ffdnn, blstm_framewise, blstm_final, blstm_mean, blstm_attention]
 folds: 3
 seed: 0
 

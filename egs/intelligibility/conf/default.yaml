@@ -2,7 +2,7 @@
 scale: {name: PPD, low: 0, high: 5, higher_is_better: false, ordinal: false}
 language: fr
 
-systems: [wagner_fischer, xvector, bigru_attention]
+systems: [acoustic, wagner_fischer, xvector, bigru_attention]
 folds: 3
 seed: 0
 
