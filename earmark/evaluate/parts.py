@@ -42,7 +42,7 @@ def judge_parts(evidence: Evidence, scale: Scale, groups: Groups) -> Iterator[tu
             continue
         kinds = {name: evidence.systems[name].kinds.get(level, "rated") for name in scores}
         by_rater = evidence.ratings.parts_by_rater(scale.name, level)
-        rated = {id: rows[own] for id in by_rater if (own := split_id(id, level)[0]) in rows}
+        rated = {id: rows[utt] for id in by_rater if (utt := split_id(id, level)[0]) in rows}
         ids = sorted(id for id in rated if all(id in each for each in scores.values()))
         consensus = CONSENSUS[scale.at(level).consensus]
         items = _Items(
