@@ -11,7 +11,7 @@ scale:
   - {name: prosody, low: 0, high: 10, higher_is_better: true, consensus: median}
 language: en
 
-systems: [gop, encoder, fusion] # all_systems.yaml adds the networks
+systems: [acoustic, gop, encoder, fusion] # all_systems.yaml adds the networks
 folds: 5 # where the corpus has no test/
 seed: 0
 
@@ -33,4 +33,3 @@ xvector: {features: fbank, epochs: 6, decay_epochs: 6}
 
 encoder: {model: openai/whisper-small}
 gop: {model: openai/whisper-small}
-fusion: {members: [encoder, gop]}
