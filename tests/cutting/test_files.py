@@ -13,6 +13,7 @@ from earmark.errors import UserError
 from earmark.experiment.cutting import Options, cut
 from earmark.experiment.prepare import prepare
 from earmark.experiment.reporting import report
+from earmark.store import provenance
 
 TINY = "openai/whisper-tiny"
 EAF = """<?xml version="1.0" encoding="UTF-8"?><ANNOTATION_DOCUMENT><HEADER/><TIME_ORDER>
@@ -64,6 +65,11 @@ def test_a_corrected_textgrid_is_taken_back_and_never_overwritten(
 
     monkeypatch.setattr(Cutter, "_listen", None)  # nothing is heard twice
     assert cut_to_rows(tmp_path, sheet)[0] == rows
+    with monkeypatch.context() as edit:  # unless the cutter has changed, even within a version
+        edit.setattr(provenance, "code", lambda *packages: "edited")
+        edit.setattr(Cutter, "cut_entries", lambda _, due, *rest: [UserError("due")] * len(due))
+        with pytest.raises(UserError, match="due"):
+            cut_to_rows(tmp_path, sheet)
     write_textgrid(grid, 9, {"takes": [Token(0.5, 2.125, cast.prompts[2].lower())]})
     corrected = grid.read_bytes()
     (tmp_path / "prompts.txt").write_text("\n".join(cast.prompts[::-1]))
