@@ -121,7 +121,8 @@ def _log_cuts(item: Item, cuts: Cuts, log: Log) -> None:
 
 
 def _items(sitting: Item, cuts: Cuts) -> Iterator[Item]:
+    row = replace(sitting.entry.row, cells=sitting.entry.row.cells | {"phones": ""})
     for take in cuts.takes:
-        entry = replace(sitting.entry, start=take.start, end=take.end, phones=())
+        entry = replace(sitting.entry, row=row, start=take.start, end=take.end)
         id = f"{sitting.id} {take.start:g}-{take.end:g} s"
         yield replace(sitting, entry=entry, id=id, text=take.text, is_cut=True)

@@ -19,6 +19,7 @@ from earmark.experiment import pack
 from earmark.predict import formats
 from earmark.predict.manifest import write_manifest
 from earmark.predict.settings import pack_settings, unpack_settings
+from earmark.systems.base import PhoneScore, Predictions, WordScore
 
 
 @pytest.fixture(scope="module")
@@ -209,6 +210,7 @@ def test_the_command_scores_good_files_among_bad_ones_and_draws(study, tmp_path)
     (tmp_path / "junk.wav").write_bytes(b"junk")
     command = [sys.executable, "-m", "earmark", "score", study.packed("blstm_attention")]
     command += [tmp_path, "gone.wav", study.wavs[0], "--plot", tmp_path / "plots"]
+    command += ["--report", tmp_path / "out/page.html", "--textgrid", tmp_path / "out"]
     result = run(*command, "--format", "json", check=False)
     output = json.loads(result.stdout)
     assert [r["id"] for r in output["recordings"]] == [str(study.wavs[0])]
@@ -216,6 +218,34 @@ def test_the_command_scores_good_files_among_bad_ones_and_draws(study, tmp_path)
     for words in ("digital silence", "no speech", "junk.wav", "gone.wav", "simulated"):
         assert words in result.stderr
     assert len(list(tmp_path.glob("plots/*.png"))) == 1
+    assert sorted(path.suffix for path in tmp_path.glob("out/*")) == [".TextGrid", ".html"]
+    assert 150 < output["speakers"][0]["measures"]["speech"]["f0"] < 400  # a child's pitch
+
+
+def test_words_are_timed_in_the_users_file_and_summed_by_phone(study, model, tmp_path, monkeypatch):
+    phones = (PhoneScore("m", 1, 0.2, 0.3), PhoneScore("i", 3, 0.3, 0.5))
+    words = [WordScore("me", 2, 0.2, 0.5, phones), WordScore("too", np.nan, None, None, ())]
+    kinds = {"word": "calibrated", "phone": "calibrated"}
+    found = Predictions(np.ones(1), details=[words], detail_kinds=kinds, novelty=np.array([0.9]))
+    monkeypatch.setattr("earmark.systems.scorer.Scorer.score", lambda *_: found)
+    write_wav(tmp_path / "late.wav", np.pad(decode(study.wavs[1]).channels[0], (3 * RATE, 0)))
+    sheet = write_sheet(tmp_path / "late.csv", [{"audio": "late.wav", "start": 3}])
+    output = json.loads(formats.as_json(model.score(sheet)), parse_constant=pytest.fail)
+    (recording,), (speaker,) = output["recordings"], output["speakers"]
+    me, too = recording["word_details"]
+    assert (me["start"], me["phones"][1]["end"], too["score"]) == (3.2, 3.5, None)
+    assert recording["words"] == [["me", 2]] and "transcribed" in recording["flags"]
+    assert [each["name"] for each in speaker["phone_classes"]] == ["high vowel", "nasal"]
+    assert "unfamiliar" not in speaker["flags"]
+    found.novelty[0] = 1.1
+    assert "unfamiliar" in model.score(sheet).speakers[0].flags
+
+
+def test_an_adult_is_unfamiliar_to_a_model_of_children(study, model, tmp_path):
+    rows = [{"audio": study.wavs[1], "speaker": age, "age": age} for age in (8, 40)]
+    child, adult = model.score(write_sheet(tmp_path / "ages.csv", rows)).speakers
+    assert ("unfamiliar" in child.flags, "unfamiliar" in adult.flags) == (False, True)
+    assert (adult.score, adult.low, adult.high) == (pytest.approx(child.score), 0, 4)
 
 
 @pytest.mark.parametrize(

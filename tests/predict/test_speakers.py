@@ -4,24 +4,13 @@ import json
 
 import numpy as np
 import pytest
+from scored import recording, scale_model
 
 from earmark.config import FrontEnd, Scale
 from earmark.predict import manifest
-from earmark.predict.intervals import Intervals, Margin, Spread
-from earmark.predict.manifest import ScaleModel
+from earmark.predict.reference import Band
 from earmark.predict.results import RecordingScore
 from earmark.predict.speakers import speaker_score
-
-
-def scale_model(within=0.2, between=1.0, measured=True, **fields):
-    margins = [
-        Margin(items=items, half_width=1, coverage=0.9, worst_third_coverage=0.9)
-        for items in (1, 12)
-    ]
-    spread = Spread(within_speakers=within, between_speakers=between) if measured else None
-    intervals = Intervals(speakers=40, recording=margins[0], by_items=margins, spread=spread)
-    usual = {"scale": Scale(), "system": "gop", "calibrated": True, "beats_mean": True}
-    return ScaleModel(**usual | fields, intervals=intervals, not_beaten=(), arrays={})
 
 
 def enough(model, scores, flags=()):
@@ -77,7 +66,7 @@ def test_an_audit_warning_is_said_with_the_scale_that_it_concerns():
         scale_model(scale=Scale(name="pitch"), beats_mean=False),
     ]
     first, second = manifest.Manifest.model_construct(simulated=False, scales=scales).cautions()
-    assert first.startswith("severity: The audit") and "age, site" in first
+    assert first.startswith("severity: Among the speakers") and "age, site" in first
     assert second.startswith("pitch: ") and "training mean" in second
 
 
@@ -94,3 +83,17 @@ def test_format_1_keeps_the_front_end_that_it_was_made_with(tmp_path):
     assert migrated.config["front_end"].keys() == FrontEnd.model_fields.keys()
     assert migrated.config["front_end"]["floor_db"] == 55
     assert migrated.scales[0].scale.higher_is_better and migrated.scales[0].beats_mean is False
+
+
+def test_a_speaker_is_unfamiliar_if_half_of_their_recordings_are():
+    heard = [recording(2, flags=("unfamiliar",)), recording(2), recording(2)]
+    few, half = (speaker_score(scale_model(), own, False, None) for own in (heard, heard[:2]))
+    assert (few.flags, few.low, few.high) == ((), 1, 3)
+    assert (half.flags, half.score, half.low, half.high) == (("unfamiliar",), 2, 0, 4)
+
+
+def test_nine_in_ten_new_controls_lie_in_the_controls_range():
+    random = np.random.default_rng(0)
+    bands = [Band.of(each) for each in random.random((300, 20))]
+    assert np.mean([band.high - band.low for band in bands]) == pytest.approx(0.9, abs=0.01)
+    assert Band.of(random.random(19)) is None
