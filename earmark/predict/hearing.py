@@ -30,7 +30,7 @@ from earmark.predict.takes import (
     read_takes,
 )
 from earmark.predict.voices import Voices
-from earmark.systems.base import PhoneScore, Predictions, WordScore
+from earmark.systems.base import Predictions, WordScore
 from earmark.systems.catalog import hears_whole_sittings, spec_of
 from earmark.systems.dataset import Dataset
 from earmark.systems.scorer import Scorer
@@ -231,14 +231,14 @@ class Hearing:
 def _details(found: Predictions, n: int, offset: float) -> tuple[WordScore, ...]:
     """Timed in the user's file. A score that is not a number becomes None, as JSON needs."""
 
-    def numbers(part: WordScore | PhoneScore) -> Any:
-        times = (None if t is None else round(offset + float(t), 3) for t in (part.start, part.end))
-        return float(part.score) if isfinite(part.score) else None, *times
+    def moved(part: Any, **more: Any) -> Any:
+        start, end = (
+            t if t is None else round(offset + float(t), 3) for t in (part.start, part.end)
+        )
+        score = float(part.score) if isfinite(part.score) else None
+        return replace(part, score=score, start=start, end=end, **more)
 
     words = found.details[n] if found.details else []
     if not found.details and found.words:
         words = [WordScore(word, score, None, None, ()) for word, score in found.words[n]]
-    return tuple(
-        WordScore(w.word, *numbers(w), tuple(PhoneScore(p.phone, *numbers(p)) for p in w.phones))
-        for w in words
-    )
+    return tuple(moved(word, phones=tuple(map(moved, word.phones))) for word in words)

@@ -16,8 +16,10 @@ from earmark.predict.takes import grouped
 
 FALSE_ALARMS = 0.05  # of unchanged speakers, on any of a model's scales
 _COMPARABLE = {"fallback", "transcribed", "short", "long"}  # flags that say nothing of the room
-_DATES = ("%Y %m %d", "%Y %m %d %H %M %S", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y")
-_DATES += ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%B %Y", "%b %Y", "%Y %m", "%m %Y")
+_DATES = (
+    *("%Y %m %d", "%Y %m %d %H %M %S", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
+    *("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%B %Y", "%b %Y", "%Y %m", "%m %Y"),
+)
 _NUMBER = re.compile(r"((?<![\w.])-)?\d+(?:\.\d+)?")
 
 

@@ -33,7 +33,7 @@ def write_pages(model: Model, scores: Scores, path: Path) -> str:
     if not names:
         return f"{path} was not written, since nobody was scored."
     paths = {key: path.with_stem(f"{path.stem}-{name}") for key, name in names.items()}
-    if len({each.speaker for each in (*scores.speakers, *scores.asides)}) == 1:
+    if len(paths) == 1:
         paths = dict.fromkeys(names, path)
     loader = PackageLoader("earmark.report")
     environment = Environment(
@@ -54,7 +54,7 @@ def write_pages(model: Model, scores: Scores, path: Path) -> str:
 
 def _only(speaker: str, scores: Scores) -> Scores:
     """A page is given nothing of anyone else. Errors and notes may name any file."""
-    own = {
+    own: dict[str, Any] = {
         name: [each for each in getattr(scores, name) if each.speaker == speaker]
         for name in ("recordings", "speakers", "changes", "asides")
     }
