@@ -18,11 +18,20 @@ _WINDOW, _SLACK = 26 * RATE, 2 * RATE  # with slack at both ends, Whisper's 30 s
 
 def speech_samples(pcm: np.ndarray, front_end: FrontEnd) -> np.ndarray:
     """Float samples that do not change with the recording's gain, long pauses or silent ends."""
-    samples = heard(pcm, front_end)[0].astype(float)
+    return speech_and_runs(pcm, front_end)[0]
+
+
+def speech_and_runs(pcm: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
+    """Those samples, and [runs, 2]: the first sample and the length of each stretch in `pcm`."""
+    sound, skipped = heard(pcm, front_end)
+    samples = sound.astype(float)
     runs, level = _runs_of_speech(samples, front_end)
-    speech = np.concatenate([samples[run[0] * _SHIFT : run[-1] * _SHIFT + _FRAME] for run in runs])
+    parts = [samples[run[0] * _SHIFT : run[-1] * _SHIFT + _FRAME] for run in runs]
+    places = [(skipped + run[0] * _SHIFT, len(x)) for run, x in zip(runs, parts, strict=True)]
+    speech = np.concatenate(parts)
     speech = (speech - speech.mean()) * front_end.level / np.sqrt(np.exp(level) / _FRAME)
-    return np.pad(speech, (0, max(_SHORTEST - len(speech), 0))).astype(np.float32)
+    speech = np.pad(speech, (0, max(_SHORTEST - len(speech), 0)))
+    return speech.astype(np.float32), np.array(places)
 
 
 def seconds_of_pause_cut(pcm: np.ndarray, front_end: FrontEnd) -> float:
