@@ -1,6 +1,7 @@
 """The `encoder` and `gop` kinds of feature. Only extracting opens a model."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from earmark.features.kinds import Extractor
 from earmark.features.pretrained.arithmetic import arithmetic
 from earmark.features.pretrained.names import fetch, has_ctc_head, read_json, unloadable
 from earmark.features.pretrained.summary import Summary
-from earmark.features.pretrained.waveform import speech_samples, windows
+from earmark.features.pretrained.waveform import speech_and_runs, windows
 from earmark.phonetics.lexicon import Lexicon, read_lexicon
 from earmark.phonetics.prompts import Word, read_prompt
 
@@ -21,11 +22,13 @@ if TYPE_CHECKING:
     from earmark.features.pretrained.wav2vec2 import Wav2vec2
     from earmark.features.pretrained.whisper import Whisper
 
-_Batch = list[tuple[list[np.ndarray], tuple[Word, ...]]]  # each utterance's windows and words
+_Batch = list[tuple[np.ndarray, np.ndarray, tuple[Word, ...]]]  # samples, their runs, and words
 _BATCH = 16 * RATE  # samples: enough that the decoder's weights are fetched for many tokens
 
 
 class EncoderSummaries(Extractor):
+    detailed = True  # or else rows hold only the sound, its spread, the prompt and the words
+
     def __init__(self, config: Config) -> None:
         self.config = config
         self.reads_prompts = config.encoder.prompt
@@ -36,7 +39,11 @@ class EncoderSummaries(Extractor):
     def extract_all(self, speech: Iterable[tuple[np.ndarray, str]]) -> Iterator[np.ndarray]:
         """On one thread. Processes that are forked once the model is open share its weights."""
         for batch in self._batches(speech):
-            yield from map(self._row, self.listener.summarise(batch))
+            heard = [(windows(samples), words) for samples, _, words in batch]
+            summaries = self.listener.summarise(heard, self.detailed)
+            for (_, runs, _), summary in zip(batch, summaries, strict=True):
+                placed = replace(summary, runs=runs.ravel() / RATE)
+                yield self._row(placed if self.detailed else summary)
 
     def arithmetic(self) -> str:
         return arithmetic(self.config.encoder.precision)
@@ -49,12 +56,12 @@ class EncoderSummaries(Extractor):
         batch: _Batch = []
         size = 0
         for pcm, text in speech:
-            samples, joins = speech_samples(pcm, self.config.front_end), self.listener.joins
-            if batch and not (joins and size + len(samples) <= _BATCH):
+            samples, runs = speech_and_runs(pcm, self.config.front_end)
+            if batch and not (self.listener.joins and size + len(samples) <= _BATCH):
                 yield batch
                 batch, size = [], 0
             words = read_prompt(text, self.config.language).words if self.reads_prompts else ()
-            batch.append((windows(samples), words))
+            batch.append((samples, runs, words))
             size += len(samples)
         if batch:
             yield batch
@@ -76,7 +83,9 @@ class WordScores(EncoderSummaries):
         return _open_model(self.config.gop.model, self.config)
 
     def _row(self, summary: Summary) -> np.ndarray:
-        return Summary(np.empty(0), words=summary.words, gain=summary.gain).to_matrix()
+        return replace(
+            summary, sound=np.empty(0), spread=np.empty(0), prompt=np.empty(0)
+        ).to_matrix()
 
 
 def _open_model(name: str, config: Config) -> "Whisper | Wav2vec2":

@@ -1,6 +1,7 @@
 """wav2vec2, HuBERT, WavLM and their kin: transformers' own networks, with quicker products."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from earmark.features.pretrained.ctc import Vocabulary
 from earmark.features.pretrained.loading import incomplete
 from earmark.features.pretrained.names import adapter_language, has_ctc_head, read_json, unloadable
 from earmark.features.pretrained.products import one_thread, to_int8
-from earmark.features.pretrained.summary import Summary, sound_layers
+from earmark.features.pretrained.summary import Summary, sound_layers, summarise_sound
 from earmark.phonetics.lexicon import Lexicon
 from earmark.phonetics.prompts import Word
 
@@ -42,23 +43,24 @@ class Wav2vec2:
             to_int8(self.model, self._hear, arithmetic)
 
     @one_thread()
-    def summarise(self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]]) -> list[Summary]:
-        """From each utterance's windows and words."""
-        return [self._summarise(windows, [w.label for w in words]) for windows, words in batch]
+    def summarise(
+        self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]], detailed: bool = True
+    ) -> list[Summary]:
+        """From each utterance's windows and words. If not `detailed`, only to score it whole."""
+        return [self._summarise(x, [w.label for w in words], detailed) for x, words in batch]
 
-    def _summarise(self, windows: list[np.ndarray], words: list[str]) -> Summary:
-        sounds, frames, logits = [], 0, []
+    def _summarise(self, windows: list[np.ndarray], words: list[str], detailed: bool) -> Summary:
+        sounds, logits = [], []
         for samples in windows:
             output = self._hear(samples)
             layers = output.hidden_states[1:]
-            sounds.append(torch.cat([layers[n][0].sum(dim=0) for n in sound_layers(len(layers))]))
-            frames += layers[-1].shape[1]
+            sounds.append([layers[n][0].cpu().numpy() for n in sound_layers(len(layers))])
             if self.has_ctc:
                 logits.append(output.logits[0].cpu().numpy())
-        sound = (torch.stack(sounds).sum(dim=0) / frames).cpu().numpy()
+        summary = summarise_sound(sounds, detailed)
         if not (self.has_ctc and words):
-            return Summary(sound)
-        return Summary(sound, words=self._vocabulary.score_words(np.concatenate(logits), words))
+            return summary
+        return replace(summary, words=self._vocabulary.score_words(np.concatenate(logits), words))
 
     def _hear(self, samples: np.ndarray) -> Any:
         inputs = self.prepare(samples, sampling_rate=RATE, return_tensors="pt")

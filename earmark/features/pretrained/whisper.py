@@ -10,7 +10,7 @@ import numpy as np
 from earmark.corpus.utterance import RATE
 from earmark.features.pretrained.network import Encoded, Text, WhisperNetwork
 from earmark.features.pretrained.spelling import Span, Speller
-from earmark.features.pretrained.summary import Summary, goodness
+from earmark.features.pretrained.summary import Summary, goodness, pack, summarise_sound
 from earmark.phonetics.prompts import Word
 
 _LEEWAY = 0.4  # how far a window's words may differ from its share of the remaining time
@@ -32,24 +32,34 @@ class _Reading:
     # The middle third's [tokens + 1, layers * width]. They are always those of the usual forms,
     # so that a close choice between two forms cannot make the features jump.
     states: np.ndarray = field(init=False)
+    opening: np.ndarray = field(
+        init=False
+    )  # the last layer's first state, which names the language
 
 
 @dataclass
 class _Progress:
     windows: list[np.ndarray]
     unread: list[Span]
-    sums: list[np.ndarray] = field(default_factory=list)
-    frames: int = 0
-    states: list[np.ndarray] = field(default_factory=list)
-    scores: list[float] = field(default_factory=list)
+    layers: list[list[np.ndarray]] = field(default_factory=list)  # for each window
+    states: list[np.ndarray] = field(default_factory=list)  # likewise
+    scores: list[float] = field(default_factory=list)  # for each word
+    word_states: list[np.ndarray] = field(default_factory=list)  # likewise
+    opening: np.ndarray | None = None  # see `_Reading`
 
-    def summary(self) -> Summary:
-        sound = np.sum(self.sums, axis=0) / self.frames
+    def summary(self, detailed: bool) -> Summary:
+        summary = summarise_sound(self.layers, detailed)
         if not self.states:
-            return Summary(sound)
-        unscored = [np.nan] * sum(span.words for span in self.unread)
+            return summary
+        unscored = sum(span.words for span in self.unread)
         prompt = np.concatenate(self.states).mean(axis=0)
-        return Summary(sound, prompt, np.array(self.scores + unscored))
+        summary = replace(summary, prompt=prompt, words=np.array(self.scores + [np.nan] * unscored))
+        if not detailed:
+            return summary
+        # A word that was never read has no state of its own, and takes the prompt's.
+        states = np.array(self.word_states + [prompt] * unscored)
+        by_layer = states.reshape(len(states), -1, len(summary.spread))
+        return replace(summary, word_states=pack(by_layer.mean(axis=1)))
 
 
 class Whisper:
@@ -62,16 +72,17 @@ class Whisper:
     def speller(self) -> Speller:
         return Speller(self.name, self.folder, self.language)
 
-    def summarise(self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]]) -> list[Summary]:
-        """From each utterance's windows and words."""
+    def summarise(
+        self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]], detailed: bool = True
+    ) -> list[Summary]:
+        """From each utterance's windows and words. If not `detailed`, only to score it whole."""
         prompts = [self.speller.spell(words) if words else [] for _, words in batch]
         everyone = [_Progress(x, spans) for (x, _), spans in zip(batch, prompts, strict=True)]
         for index in range(max(len(each.windows) for each in everyone)):
             going = [each for each in everyone if index < len(each.windows)]
             heard, readers = self.network.encode([each.windows[index] for each in going]), []
             for each, speech in zip(going, heard, strict=True):
-                each.sums.append(np.concatenate([layer.sum(axis=0) for layer in speech.layers]))
-                each.frames += len(speech.states)
+                each.layers.append(speech.layers)
                 if each.unread:
                     share = len(each.windows[index]) / sum(map(len, each.windows[index:]))
                     readers.append((each, self._offer(speech, each.unread, share), share))
@@ -80,7 +91,22 @@ class Whisper:
                 unsettled = unsettled and self._read(unsettled)
             for each, reading, share in readers:
                 self._accept(each, reading, share)
-        return self._with_gains([each.summary() for each in everyone], prompts)
+        summaries = [each.summary(detailed) for each in everyone]
+        if not detailed:
+            return summaries
+        return self._with_languages(self._with_gains(summaries, prompts), everyone)
+
+    def _with_languages(self, summaries: list[Summary], everyone: list[_Progress]) -> list[Summary]:
+        openings = {n: each.opening for n, each in enumerate(everyone) if each.opening is not None}
+        if not openings or len(self._preamble) < 4:  # an English-only model is told no language
+            return summaries
+        # The languages' tokens lie between the one that starts a transcript and those of the tasks.
+        first, own, task = self._preamble[0] + 1, *self._preamble[1:3]
+        logits = self.network.logits(np.array(list(openings.values())))
+        for index, row in zip(openings, logits, strict=True):
+            language = row[own] - np.logaddexp.reduce(row[first:task], dtype=float)
+            summaries[index] = replace(summaries[index], language=float(language))
+        return summaries
 
     def _with_gains(self, summaries: list[Summary], prompts: list[list[Span]]) -> list[Summary]:
         """Poor speech makes its own prompt likelier than silence does, and other words do not.
@@ -135,8 +161,13 @@ class Whisper:
             first = int(count * (1 - _LEEWAY) / (1 + _LEEWAY))
             count = first + int(lead[first:].argmax())
         progress.states.append(reading.states[: ends[count] + 1])
-        for span, score in zip(reading.spans[:count], reading.scores, strict=False):
+        for span, score, start, end in zip(
+            reading.spans[:count], reading.scores, ends, ends[1:], strict=False
+        ):
             progress.scores += [score / span.words] * span.words
+            progress.word_states += [reading.states[start + 1 : end + 1].mean(axis=0)] * span.words
+        if progress.opening is None:
+            progress.opening = reading.opening
         progress.unread = progress.unread[count:]
 
     def _read(self, readings: list[_Reading]) -> list[_Reading]:
@@ -148,7 +179,7 @@ class Whisper:
         for reading, layers, (_, places) in zip(readings, read, trees, strict=True):
             if not any(reading.chosen):
                 middle = np.concatenate(layers[depth // 3 : max(2 * depth // 3, 1)], axis=1)
-                reading.states = middle[start:]
+                reading.states, reading.opening = middle[start:], layers[-1][0]
             wanted = sorted({row for path in places.values() for row in path})
             numbers = {row: n for n, row in enumerate(wanted, sum(map(len, rows)))}
             rows.append(layers[-1][wanted])
