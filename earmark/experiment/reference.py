@@ -17,7 +17,8 @@ from earmark.systems.dataset import Source
 def make_reference(
     experiment: Experiment, models: Iterable[ScaleModel], training: list[Utterance]
 ) -> Reference:
-    ages = age_range([parse_number(u.metadata.get("age", "")) for u in training])
+    heard = training + experiment.presumed
+    ages = age_range([parse_number(u.metadata.get("age", "")) for u in heard])
     controls = grouped((u for u in experiment.tested if u.is_control), lambda u: u.speaker)
     if len(controls) < FEWEST_CONTROLS:
         return Reference(ages=ages)

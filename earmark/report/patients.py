@@ -140,17 +140,15 @@ class Page:
         worst = sorted(having, key=lambda each: -weak[each.id])[:_MOST_PROMPTS]
         return [each for each in having if each in worst], len(having) - len(worst)
 
-    def weak_sounds(self) -> list[dict[str, Any]]:
-        """The phones that were weak most often, each with the words in which it was."""
+    def weak_sounds(self) -> list[tuple[str, int, int, str]]:
+        """The phones that were weak most often: how often, out of how many, and in what words."""
         pairs = [(p, w) for each in self.said for w in each.word_details for p in w.phones]
         sounds = []
         for own in grouped(pairs, lambda pair: pair[0].phone):
             if weak := [word.word for phone, word in own if self.is_weak("phone", phone.score)]:
                 words = listed(dict.fromkeys(weak), 4)
-                sounds.append(
-                    {"phone": own[0][0].phone, "weak": len(weak), "said": len(own), "in": words}
-                )
-        return sorted(sounds, key=lambda s: -(s["weak"] ** 2) / s["said"])[:_MOST_SOUNDS]
+                sounds.append((own[0][0].phone, len(weak), len(own), words))
+        return sorted(sounds, key=lambda each: -(each[1] ** 2) / each[2])[:_MOST_SOUNDS]
 
     def phone_figure(self, score: float) -> str:
         scale = detail_scale(self.scores.scale, "phone", self.scores.detail_kinds)
