@@ -10,6 +10,7 @@ from earmark.corpus.sheets import format_tsv
 from earmark.predict.figures import Figures, describe_details, in_words, is_weak
 from earmark.predict.results import FLAGS, Score, Scores, SpeakerScore
 from earmark.predict.takes import grouped
+from earmark.predict.visits import in_order
 from earmark.wording import listed
 
 
@@ -41,7 +42,7 @@ def as_table(scores: Scores) -> str:
         parts.append(_recordings(scores, shown))
     header = ["speaker", "scale", "score", "likely range", "in words", "controls"]
     rows = []
-    for each in scores.speakers:
+    for each in _by_visit(scores.speakers):
         scale, controls = scales[each.scale], scores.controls.get(each.scale)
         is_first, is_alone = scale is scores.scales[0], len(scales) == 1
         rows.append(
@@ -70,6 +71,12 @@ def as_table(scores: Scores) -> str:
         "margin: how far chance and a change of room may move the score.": scores.changes,
     }
     return "\n\n".join(filter(None, [*parts, "\n".join(filter(legend.get, legend))])) + "\n"
+
+
+def _by_visit(speakers: list[SpeakerScore]) -> Iterator[SpeakerScore]:
+    for own in grouped(speakers, lambda each: each.speaker):
+        for visit in in_order(each.visit for each in own):
+            yield from (each for each in own if each.visit == visit)
 
 
 def _recordings(scores: Scores, shown: Figures) -> str:

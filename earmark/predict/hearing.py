@@ -13,11 +13,13 @@ from earmark.config import Config
 from earmark.corpus.entries import parse_number
 from earmark.corpus.utterance import RATE, Sitting
 from earmark.features import acoustic
+from earmark.features.pretrained.summary import Summary
 from earmark.features.sounds import other_sounds
 from earmark.features.speech import anchored
 from earmark.jobs.forks import spread
 from earmark.predict.inputs import Item, Log
 from earmark.predict.manifest import Manifest
+from earmark.predict.reference import shows_language
 from earmark.predict.results import RecordingScore
 from earmark.predict.takes import (
     BATCH_S,
@@ -187,12 +189,24 @@ class Hearing:
         if age and reference.ages and not reference.knows_age(age):
             youngest, oldest = reference.ages
             why = f"the model learnt from speakers aged {youngest} to {oldest}, not {age:g}"
+        elif self._is_in_another_language(take):
+            why = "it does not seem to be in the language that the model learnt from"
         elif any(each.novelty is not None and each.novelty[n] > 1 for each in found):
             why = "it sounds unlike the speech that the model learnt from"
         else:
             return False
         log.aside(take.item, f"Unfamiliar: {why}.")
         return True
+
+    def _is_in_another_language(self, take: Take) -> bool:
+        if (limit := self.manifest.reference.language_limit) is None:
+            return False
+        summary, row = (self.source.matrix(k, take.utterance, 0) for k in ("encoder", "acoustic"))
+        return (
+            Summary.from_matrix(summary).language < limit
+            and shows_language(take.item.text, self.config.language)
+            and not acoustic.is_sustained(row)
+        )
 
     def _note_muted(self, take: Take, log: Log) -> None:
         sound, skipped = anchored(take.pcm)

@@ -7,8 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from earmark.config.base import Section
+from earmark.systems.other_words import is_judged
 
 FEWEST_CONTROLS = 20  # with fewer, the ends of the range would be two people's own values
+DOUBTED_LANGUAGE = -3.0  # log probability: severe voices and strong accents seldom get less
 _AGE_SLACK = 1.15  # a ratio, since a year means more at 5 than at 50
 
 
@@ -34,11 +36,17 @@ class Reference(Section):
     """Older models have none of this."""
 
     ages: tuple[int, int] | None = None  # of the youngest and the oldest training speaker
+    language_limit: float | None = None  # on the log probability of the model's language
     controls: dict[str, Band] = Field(default={})  # held-out scores, by the scale's name
     measures: dict[str, dict[str, Band]] = Field(default={})  # the controls', by task and key
 
     def knows_age(self, age: float) -> bool:
         return not self.ages or self.ages[0] / _AGE_SLACK <= age <= self.ages[1] * _AGE_SLACK
+
+
+def shows_language(text: str, language: str) -> bool:
+    """A single word or a pseudo-word could be in any language."""
+    return not text or is_judged(text, language)
 
 
 def age_range(ages: Sequence[float | None]) -> tuple[int, int] | None:
