@@ -13,7 +13,6 @@ from earmark.corpus.loading import AUDIO_SUFFIXES, Loader
 from earmark.corpus.rows import Listing
 from earmark.errors import Problems, UserError
 from earmark.experiment.cuts_folder import SHEET, Folder, Options, rows_of
-from earmark.experiment.other_voices import remove_other_voices  # noqa: F401
 from earmark.phonetics.prompts import language_problem
 
 _SITTING = 1.5  # times a prompt's length: a row of a corpus with less speech is one take

@@ -24,6 +24,7 @@ from earmark.evaluate.predictions import (
     write_lines,
 )
 from earmark.evaluate.results import YARDSTICKS, Results, Run, Setup
+from earmark.experiment.details import Details, part_predictions, write_details
 from earmark.experiment.export import EVIDENCE, table_of
 from earmark.experiment.prepare import Rated, read_rated
 from earmark.experiment.scoring import with_backgrounds, write_evaluation
@@ -57,6 +58,7 @@ class _Said:
     setup: Setup
     predictions: list[Prediction] = field(default_factory=list)
     intervals: list[Interval] = field(default_factory=list)
+    details: Details = field(default_factory=dict)
     cautions: list[str] = field(default_factory=list)  # for the results, so they name nobody
     remarks: list[str] = field(default_factory=list)  # for the terminal
 
@@ -91,7 +93,7 @@ def evaluate(
         evidence = with_backgrounds(_evidence(said, rated, scales, config, words))
         results = write_evaluation(draft, evidence).results
         write_report(draft, evidence, results)
-        _write_tables(draft, evidence)
+        _write_tables(draft, evidence, said)
         evidence.write(draft / EVIDENCE)
         output.commit()
     finally:
@@ -183,9 +185,11 @@ def trained_on(model: Model, speech: list[Utterance]) -> list[Utterance] | None:
 def _from_model(name: str, model: Model, rated: Rated, config: Config) -> _Said:
     counterpart = counterpart_of(list(model.systems), config)
     whole = any(hears_whole_sittings(system, model.config) for system in model.systems.values())
-    said = _Said(Setup(unit="speaker" if whole else "utterance"))
-
     speech, scores = rated.utterances, score_corpus(model, rated, config)
+    said = _Said(Setup(unit="speaker" if whole else "utterance", kinds=scores.detail_kinds))
+    if first := counterpart(scores.scale.name):
+        said.details = {r.id: r.word_details for r in scores.recordings if r.word_details}
+        said.predictions += part_predictions(speech, said.details, first.name, name)
     sittings = {u.sitting: sitting_id(u) for u in speech}
     for score in [*scores.recordings, *scores.speakers]:
         if not (scale := counterpart(score.scale)):
@@ -330,8 +334,11 @@ def _in_folds(speech: list[Utterance], predictions: list[Prediction]) -> list[Ut
     return [replace(u, fold=folds.get(u.speaker, NEVER_TESTED)) for u in speech]
 
 
-def _write_tables(folder: Path, evidence: Evidence) -> None:
+def _write_tables(folder: Path, evidence: Evidence, said: dict[str, _Said]) -> None:
     """The first system's table lies at the top. With several, each has one in its own folder."""
     names = list(evidence.systems)
     for name, place in [(names[0], "."), *(zip(names, names, strict=True) if names[1:] else ())]:
         write_lines(folder / place / PREDICTIONS, table_of(evidence, name))
+        rows = (row for row in said[name].predictions if row.level == "phone")
+        ratings = evidence.ratings.part_targets(next((row.scale for row in rows), ""))
+        write_details(folder / place, evidence.speech, said[name].details, ratings)

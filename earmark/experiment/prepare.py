@@ -20,7 +20,8 @@ from earmark.corpus.sittings import check_visits, read_groups, read_metadata, st
 from earmark.corpus.tables import write_table
 from earmark.corpus.utterance import NEVER_TESTED, PRESUMED, Utterance
 from earmark.errors import Problems, UserError
-from earmark.experiment.cutting import cut_listing, remove_other_voices
+from earmark.experiment.cutting import cut_listing
+from earmark.experiment.other_voices import remove_other_voices
 from earmark.experiment.presumed import GROUP, choose_typical, describe_presumed, set_apart
 from earmark.features.sounds import describe_doubts
 from earmark.phonetics.prompts import describe_left_out, language_problem, script_problem
