@@ -56,7 +56,7 @@ def draw(
         np.delete(x, chosen) for x in (ratings - scores, ratings - adapted, halves)
     )
     errors = [np.sqrt(np.mean(each**2)) for each in (before, after)]
-    held = [np.mean(abs(before) <= halves), np.mean(abs(after) <= halves * found.stretch)]
+    held = [(abs(before) <= halves).mean(), (abs(after) <= halves * found.stretch).mean()]
     return [found.offset != 0, -found.offset, *errors, *held]
 
 
@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("--system", default="fusion")
     parser.add_argument("--speakers", type=int, default=10, help="to adapt on")
     parser.add_argument("--draws", type=int, default=300, help="for each site")
-    args, found = parser.parse_args(), []
+    args, found = parser.parse_args(), list[list[str]]()
     with chdir(args.dir):
         experiment = Experiment(read_config(Path("exp/config.yaml")), Path("data"), Path("exp"))
         for scale in experiment.config.scales:

@@ -8,7 +8,7 @@ scale:
   - {name: loudness, high: 100, labels: [normal, mild, moderate, severe, very severe]}
 language: en
 
-systems: [blstm_attention, encoder, fusion]
+systems: [blstm_attention, acoustic, encoder, fusion]
 folds: 5
 seed: 0
 
