@@ -136,8 +136,11 @@ class Manifest(Section):
         if self.simulated:
             yield "This model learnt from simulated speech, and says nothing about real speakers."
         scales = defaultdict(list)
+        # One sentence serves all scales, where one for each would bury the scores.
+        confounds = tuple(dict.fromkeys(name for each in self.scales for name in each.confounds))
         for each in self.scales:
-            for caution in each.cautions():
+            pooled = each.model_copy(update={"confounds": each.confounds and confounds})
+            for caution in pooled.cautions():
                 scales[caution].append(each.scale.name)
         for caution, names in scales.items():
             yield caution if len(names) == len(self.scales) else f"{', '.join(names)}: {caution}"
