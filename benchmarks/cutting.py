@@ -23,10 +23,10 @@ from earmark.align.cutting.takes import Cuts
 from earmark.config import Config
 from earmark.corpus.utterance import RATE
 from earmark.features.pretrained.extractors import EncoderSummaries
+from earmark.features.pretrained.summary import Summary
 from earmark.jobs.cores import available_cores
 from earmark.jobs.forks import spread
-from earmark.systems.encoder import SHARES, _views
-from earmark.systems.kernel_ridge import KernelRidge, predict_kernel_ridge
+from earmark.systems.head import Examples, Head, predict_head
 
 MAMA = "My mama makes lemon muffins | My mama makes lemon jam"
 CAPE_V = [
@@ -98,12 +98,12 @@ class Benchmark:
         self._scores(files, cuts)
 
     def _scores(self, files: list[np.ndarray], cuts: tuple[Cuts, ...]) -> None:
-        """By the `encoder` system's features and regression, fitted on the tuning speakers."""
+        """By the `encoder` system's sound view and regression, fitted on the tuning speakers."""
         extractor, training = EncoderSummaries(Config()), third(self.all_pvqd, "tuning")
         extractor.listener = self.whisper
 
-        def views(speech: list[tuple[np.ndarray, str]]) -> list[list[np.ndarray]]:
-            return [_views(matrix) for matrix in extractor.extract_all(speech)]
+        def views(speech: list[tuple[np.ndarray, str]]) -> np.ndarray:
+            return np.stack([Summary.from_matrix(m).sound for m in extractor.extract_all(speech)])
 
         def given(speakers: list[Speaker]) -> list[list[tuple[np.ndarray, str]]]:
             return [[(s.pcm(), s.text) for s in each.sentences] for each in speakers]
@@ -117,18 +117,12 @@ class Benchmark:
             for pcm, own in zip(files, cuts, strict=True)
         ]
         heard = list(self.spread(views, [*given(training), *given(self.pvqd), *ours]))
-        examples = [each for speaker in heard[: len(training)] for each in speaker]
-        owners = [speaker for speaker in training for _ in speaker.sentences]
-        ridge = KernelRidge(
-            lambda: map(np.concatenate, examples), list(map(len, examples[0])), SHARES
-        )
-        state = ridge.fit(
-            np.array([s.severity for s in owners]), np.array([s.name for s in owners])
-        )
-        scores = [
-            predict_kernel_ridge(state, np.stack(list(map(np.concatenate, speaker)))).mean()
-            for speaker in heard[len(training) :]
-        ]
+        rows = np.vstack(heard[: len(training)])
+        owners = np.array([speaker.name for speaker in training for _ in speaker.sentences])
+        ratings = np.array([[speaker.severity] for speaker in training for _ in speaker.sentences])
+        examples = Examples(rows[:, None], [rows.shape[1] // 6] * 6)
+        state = Head(examples, [[1] * 6], ratings, owners, owners).state(0, rows[:, :0])
+        scores = [predict_head(state, x, x[:, :0]).mean() for x in heard[len(training) :]]
         theirs, own = np.reshape(scores, (2, -1))
         print(f"Speakers' scores: r {np.corrcoef(theirs, own)[0, 1]:.4f},", end=" ")
         print(f"and the largest difference is {abs(theirs - own).max():.1f} of 100")

@@ -47,6 +47,10 @@ class Augment(Section):
             raise ValueError("a value is listed twice")
         return self
 
+    @property
+    def room_copies(self) -> int:
+        return self.rooms * self.enabled
+
 
 class FrontEnd(Section):
     """What every system hears of a recording. A packed model keeps the values that it had."""

@@ -8,7 +8,7 @@ from earmark.corpus.twins import MARK_BYTES
 from earmark.corpus.utterance import Utterance
 from earmark.evaluate.formatting import ABSENT, figure, literal, table
 from earmark.evaluate.results import YARDSTICKS, Results
-from earmark.experiment.choice import Choice
+from earmark.experiment.choice import Choice, usual_move
 from earmark.experiment.presumed import describe_presumed
 from earmark.predict.intervals import NEGLIGIBLE, Margin
 from earmark.predict.manifest import STEADY, Manifest, ScaleModel, Steadiness, direction
@@ -19,8 +19,8 @@ from earmark.wording import count
 _LIMITS = """\
 - **It is not a medical device.** It has had no clinical validation. Do not base a diagnosis or a \
 treatment on it.
-- It has been tested only on speakers from its own corpus. Another language, age group, disorder, \
-prompt list, microphone or room may shift its scores, and the intervals do not allow for that.
+- It has been tested only on speakers from its own corpus. Another language, age group, disorder \
+or prompt list may shift its scores, as may a worse room than those above.
 - It learns whatever went with the ratings in that corpus, which may include how it was recorded.
 - An interval is meant to hold for nine speakers in ten, not equally at every severity. It is not \
 a bound on the change between two visits.
@@ -174,6 +174,9 @@ def describe_choice(choice: Choice, config: Config) -> Iterator[str]:
         where = "folds within the training speakers" if choice.within_training else "held-out folds"
         errors = ", ".join(f"{name} {error:.3f}" for name, error in choice.errors.items())
         yield f"It was chosen by speaker RMSE on {where}: {errors}."
+        if len(choice.rooms) > 1:
+            moves = ", ".join(f"{n} {usual_move(each):.3f}" for n, each in choice.rooms.items())
+            yield f"How far a new room moves a speaker's score was counted as error too: {moves}."
     for name, found in choice.passed_over.items():
         yield (
             f"{name} was passed over as unsteady: {moved(found)}. To pack it all the same, name it"
@@ -181,6 +184,11 @@ def describe_choice(choice: Choice, config: Config) -> Iterator[str]:
         )
     verdict = "steady" if choice.steadiness.is_steady else "unsteady"
     yield f"{choice.system} is {verdict}: {moved(choice.steadiness)} (the limit is {STEADY:.0%})."
+    moves = ", ".join(f"{name} {move:.2f}" for name, move in choice.rooms[choice.system].items())
+    yield (
+        "In simulated rooms that it was not trained in, held-out speakers' scores moved by these"
+        f" amounts (root mean square): {moves}."
+    )
 
 
 def describe_intervals(model: ScaleModel) -> str:

@@ -1,7 +1,8 @@
-"""Which system stage 7 packs for a scale: the most accurate of those that are steady."""
+"""Which system stage 7 packs for a scale: of the steady ones, the most accurate in a new room."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import hypot, inf
 from statistics import fmean
 
 from earmark.config import Scale
@@ -22,7 +23,13 @@ class Choice(Section):
     steadiness: Steadiness
     passed_over: dict[str, Steadiness]  # systems that came before it, and are unsteady
     errors: dict[str, float]  # each candidate's speaker RMSE, if those were compared
+    rooms: dict[str, dict[str, float]]  # of those that were tried: a speaker's move in each room
     within_training: bool  # they come from folds within a fixed split's training speakers
+
+
+def usual_move(rooms: dict[str, float]) -> float:
+    """Telephone speech is flagged when it is scored, so it has no say."""
+    return fmean(move**2 for name, move in rooms.items() if name != "telephone") ** 0.5
 
 
 @dataclass
@@ -73,19 +80,22 @@ class Chooser(Experiment):
             elif results.systems and not within_training:
                 errors[name] = results.systems[name]["speaker"]["rmse"].value or 0
 
-        tried = {}
-        for name in sorted(errors, key=errors.__getitem__) or names:
-            tried[name] = trial.measure(scale, name)
-            if tried[name].is_steady:
-                steadiness = tried.pop(name)
+        steadiness, rooms, expected = {}, {}, dict[str, float]()
+        for name in (ranked := sorted(errors, key=errors.__getitem__) or names):
+            if expected and errors.get(name, inf) >= min(expected.values()):
                 break
-        else:
-            (name, steadiness), tried = next(iter(tried.items())), {}
+            steadiness[name] = trial.measure(scale, name)
+            if steadiness[name].is_steady:
+                rooms[name] = trial.in_rooms(scale, name)
+                expected[name] = hypot(errors.get(name, 0), usual_move(rooms[name]))
+        name = min(expected, key=expected.__getitem__, default=ranked[0])
+        before = ranked[: ranked.index(name)]
         return Choice(
             system=name,
-            steadiness=steadiness,
-            passed_over=tried,
+            steadiness=steadiness[name],
+            passed_over={each: steadiness[each] for each in before if each not in expected},
             errors=errors,
+            rooms=rooms or {name: trial.in_rooms(scale, name)},
             within_training=within_training,
         )
 

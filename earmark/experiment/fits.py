@@ -249,6 +249,7 @@ class Design:
             self._speech,
             {u.id: targets.get(u.id) for u in self.split(fit)[0]},
             [list(parts.get(u.id, {}).items()) for u in self.split(fit)[0] if parts],
+            self.training_targets(fit) if spec.shares_scales else None,
             [each.work or each.digest for each in others],
         )
         return stamp

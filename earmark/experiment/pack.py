@@ -91,7 +91,7 @@ def end(config: Config, data: Path, exp: Path) -> None:
         simulated=any(u.simulated for u in experiment.corpus),
         scales=tuple(models),
         usual=Usual.of(traits),
-        reference=make_reference(experiment, models, training),
+        reference=make_reference(experiment, models, training + presumed),
         probe=probe,
         prompts=tuple(shared_prompts(said, config.language)),
         config=stored,
@@ -146,6 +146,7 @@ def _scale_model(
         not_beaten=tuple(map(results.label, not_beaten)),
         confounds=tuple(probe.title for probe in probes if probe.predicts),
         steadiness=choice.steadiness,
+        rooms=choice.rooms[name],
         arrays={part: arrays.add(part, experiment.state(fit)) for part, fit in refits.items()},
     )
 

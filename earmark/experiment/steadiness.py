@@ -1,22 +1,24 @@
-"""Stage 7's two trials of a front end: how far gain and format move a score, and the probe."""
+"""Stage 7's trials: how far gain, format and another room move a score, and the probe."""
 
 import io
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import soundfile
 import soxr
 
+from earmark.augment.rooms import Room
 from earmark.config import Config, Scale
 from earmark.corpus.pcm import FULL_SCALE, read_pcm, to_pcm
-from earmark.corpus.utterance import RATE, Utterance
+from earmark.corpus.utterance import RATE, Utterance, by_sitting
 from earmark.experiment.calibration import fold_scorer
 from earmark.experiment.finished import Experiment
 from earmark.jobs.seeds import derive_seed
 from earmark.predict.manifest import Probe, Steadiness
 from earmark.predict.probe import in_float32, probe_scores
-from earmark.predict.takes import BatchSource, batched
+from earmark.predict.takes import BatchSource, batched, grouped
 from earmark.simulate import hypernasality, intelligibility
 from earmark.simulate.script import schedule
 from earmark.simulate.synthesiser import record
@@ -29,20 +31,27 @@ _SAMPLE_S, _PRETRAINED_SAMPLE_S = 240, 30
 _QUIET_PEAK, _LOUD_PEAK = 0.05, 0.9  # of full scale: 25 dB apart
 _MP3_RATE = 44_100
 _MP3_LEVEL = (320 - 128) / (320 - 32)  # 128 kbit/s, within libsndfile's range
+_FEWEST_MOVED, _MOST_MOVED, _MOVED_SHARE = 4, 24, 5  # sittings; one in five between those limits
+_MOVED_S = 12  # of each
+ROOMS = {
+    "reverberation": Room(decay_s=0.5, direct_db=0),
+    "noise": Room(snr_db=20),
+    "microphone": Room(colour_db=4),
+    "telephone": Room(band_hz=(300, 3400)),
+}
 _PROBES, _PROBE_SNR_DB = 4, 50
 
 
 class Trial:
-    """Some of a fold's training recordings, each as it is, turned down, and turned up as an MP3.
-
-    Their features are made once, for all systems and scales.
-    """
+    """Changed recordings, whose features are made once for all systems and scales."""
 
     def __init__(self, experiment: Experiment) -> None:
         self._experiment, self._fold = experiment, experiment.tested_folds[0]
         self._source = BatchSource(experiment.pinned_config)
+        self._regained: dict[str, list[Utterance]] = {}
 
     def measure(self, scale: Scale, name: str) -> Steadiness:
+        """On some of a fold's training recordings, turned down, and turned up as an MP3."""
         experiment, config = self._experiment, self._experiment.config
         training, _ = experiment.split(experiment.fit(name, self._fold, scale))
         shuffled = sorted(training, key=lambda u: derive_seed(config.seed, "steadiness", u.id))
@@ -57,14 +66,47 @@ class Trial:
         move = abs(scores[:, 1:] - scores[:, :1]).max() / span
         return Steadiness(recordings=len(sample), largest_move=move)
 
+    def in_rooms(self, scale: Scale, name: str) -> dict[str, float]:
+        """The RMS move of held-out speakers' scores, each in a room that no copy was made in."""
+        scores = []
+        for sittings in grouped(self._moved, lambda versions: versions[0][0].fold):
+            scorer = fold_scorer(self._experiment, scale, name, sittings[0][0][0].fold)
+            groups = [version for versions in sittings for version in versions]
+            scores += scorer.score_together(groups, self._source).tolist()
+        plain, *moved = np.reshape(scores, (-1, 1 + len(ROOMS))).T
+        return dict(zip(ROOMS, np.sqrt(np.mean((moved - plain) ** 2, 1)).tolist(), strict=True))
+
+    @cached_property
+    def _moved(self) -> list[list[list[Utterance]]]:
+        """For some sittings, their first items as they are and then in each of ROOMS."""
+        seed, sittings = self._experiment.config.seed, by_sitting(self._experiment.tested)
+        count = min(max(len(sittings) // _MOVED_SHARE, _FEWEST_MOVED), _MOST_MOVED)
+        moved = []
+        for sitting in sorted(sittings, key=lambda each: derive_seed(seed, *each))[:count]:
+            items = sorted(sittings[sitting], key=lambda u: derive_seed(seed, u.id))
+            items = next(batched(items, lambda u: u.duration, _MOVED_S))
+            versions = [[self._held(u, "plain", read_pcm(u.audio)) for u in items]]
+            for name, room in ROOMS.items():
+                own = derive_seed(seed, name, *sitting)  # one room for all of a sitting
+                heard = (room.record(read_pcm(u.audio), np.random.default_rng(own)) for u in items)
+                versions.append([self._held(u, name, x) for u, x in zip(items, heard, strict=True)])
+            moved.append(versions)
+        return moved
+
+    def _held(self, utterance: Utterance, change: str, pcm: np.ndarray) -> Utterance:
+        self._source.pcm[id := f"{utterance.id} {change}"] = pcm
+        return replace(utterance, id=id, num_samples=len(pcm))
+
     def _versions(self, utterance: Utterance) -> list[Utterance]:
-        ids = [f"{utterance.id} {change}" for change in ("plain", "quiet", "mp3")]
-        if ids[0] not in (held := self._source.pcm):
+        if utterance.id not in self._regained:
             pcm = read_pcm(utterance.audio)
             samples = pcm / max(abs(pcm.astype(float)).max(), 1)
-            changed = (_QUIET_PEAK * samples, _through_mp3(_LOUD_PEAK * samples))
-            held |= zip(ids, [pcm, *(to_pcm(FULL_SCALE * x) for x in changed)], strict=True)
-        return [replace(utterance, id=id, num_samples=len(held[id])) for id in ids]
+            changed = {"quiet": _QUIET_PEAK * samples, "mp3": _through_mp3(_LOUD_PEAK * samples)}
+            self._regained[utterance.id] = [
+                self._held(utterance, "plain", pcm),
+                *(self._held(utterance, n, to_pcm(FULL_SCALE * x)) for n, x in changed.items()),
+            ]
+        return self._regained[utterance.id]
 
 
 def _through_mp3(samples: np.ndarray) -> np.ndarray:

@@ -85,6 +85,12 @@ KINDS = {
         model=lambda config: config.encoder.model,
         has_copies=lambda config: config.encoder.copies,
     ),
+    "rooms": Kind(
+        "earmark.features.pretrained.in_rooms:InRooms",
+        ("encoder.model", "encoder.prompt", "augment.rooms", *_MODEL_SETTINGS),
+        model=lambda config: config.encoder.model,
+        has_copies=lambda config: False,
+    ),
     "gop": Kind(
         "earmark.features.pretrained.extractors:WordScores",
         ("gop.model", *_MODEL_SETTINGS),
@@ -106,7 +112,8 @@ def with_pinned_model(config: Config, kind: str, stamp: Stamp) -> Config:
     """The config, with the very commit of the hub's model that made these features."""
     if PINNED_MODEL not in stamp.settings:
         return config
-    readers = [kind, "gop"] if gop_kinds(config) == [kind] else [kind]
+    section = KINDS[kind].settings[0].partition(".")[0]
+    readers = [section, "gop"] if gop_kinds(config) == [section] else [section]
     model = {"model": stamp.settings[PINNED_MODEL]}
     return config.model_copy(
         update={name: getattr(config, name).model_copy(update=model) for name in readers}

@@ -38,6 +38,7 @@ class Spec:
     unpackable: Callable[[Config], str] = lambda config: ""  # why it cannot score new speech
     needs_ratings: bool = True
     needs_text: bool = False
+    shares_scales: bool = False  # it also learns from the ratings of the run's other scales
     cheap: bool = False  # to refit, and so a default member of a stack
     stacked: bool = False  # fitted on other systems' predictions
 
@@ -90,7 +91,8 @@ CATALOG = {
     "encoder": Spec(
         "earmark.systems.encoder:Encoder",
         settings=("encoder",),
-        features=lambda config: ["encoder"],
+        features=lambda config: ["encoder"] + ["rooms"] * bool(config.augment.room_copies),
+        shares_scales=True,
         model=lambda config: config.encoder.model,
         cheap=True,
     ),

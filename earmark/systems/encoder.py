@@ -1,44 +1,55 @@
-"""A kernel regression on what a frozen pretrained model makes of the speech and its prompt."""
+"""A regression on what a frozen pretrained model makes of the speech and its prompt."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
+from earmark.align.cutting.script import held_vowel
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.features.pretrained.summary import Summary, goodness
 from earmark.jobs.seeds import derive_seed
+from earmark.ratings.table import Targets
 from earmark.systems.base import Fitting, Predictions, State, System, nest, unnest
 from earmark.systems.dataset import Dataset
-from earmark.systems.kernel_ridge import KernelRidge, predict_kernel_ridge
+from earmark.systems.head import Examples, Head, predict_head, standardise
+from earmark.systems.novelty import fit_novelty, novelty
 from earmark.systems.other_words import RECOGNISER
 
-SHARES = (0.3, 0.5, 0.2)  # of the kernel's distance: the sound, the prompt, the words' mean score
-_PAUSE_SHARE = 0.03  # beside those, on a scale of timing
-_VIEWS = {"unprompted": 1, "prompted": 3}  # by head
-_AT_ONCE = 1024  # utterances
-
-Example = tuple[Utterance, int]  # and its version
-Pauses = dict[str, list[np.ndarray]]  # by utterance id: one view more, or none
+# The views are six encoder layers from the top down, the lowest one's deviations, four decoder
+# layers, and the words' mean score. A mix gives each its share.
+_SOUND_PARTS, _PROMPT_PARTS = 6, 4
+_BY_SOUND = ([0, 0, 0, 1, 1, 1, 1], [1, 1, 1, 1, 1, 1, 0])
+_WITH_PROMPT = [0.05] * _SOUND_PARTS + [0] + [0.125] * _PROMPT_PARTS + [0.2]
+MIXES = {"vowels": _BY_SOUND[:1], "unprompted": _BY_SOUND, "prompted": (*_BY_SOUND, _WITH_PROMPT)}
+_FEWEST_HOLDING = 10  # speakers of sustained vowels, for those to have a head of their own
+_MOSTLY = 0.8  # of a scale's rated utterances, which another scale must have too if it is to help
+_AT_ONCE = 256  # utterances
 
 
 class Encoder(System):
-    """Two heads: "prompted", and "unprompted" for speech that comes without its text."""
+    """Up to three heads: for speech with its prompt, without it, and for sustained vowels."""
 
     def fit(self, train: Dataset, fitting: Fitting) -> None:
         rated = train.rated()
-        key = "heads", self.config.scale.timing, *(u.id for u in rated.utterances)
-        heads = fitting.shared(key, lambda: list(self._heads(rated, fitting)))
-        for head, examples, ridge in heads:
-            targets = np.array([rated.ratings[u.id] for u, _ in examples])
-            self.state |= nest(head, ridge.fit(targets, np.array([u.speaker for u, _ in examples])))
+        scales = {self.config.scale.name: rated.ratings} | {
+            name: ratings
+            for name, ratings in rated.other_ratings.items()
+            if len(ratings) >= _MOSTLY * len(rated.ratings)
+        }
+        names = sorted(scales)
+        key = "heads", *names, *(u.id for u in rated.utterances)
+        heads = fitting.shared(key, lambda: list(self._heads(rated, scales, fitting)))
+        for name, utterances, head in heads:
+            extras = np.array([self._extras(rated, u) for u in utterances])
+            self.state |= nest(name, head.state(names.index(self.config.scale.name), extras))
+        self.state |= nest("novelty", fitting.shared(("novelty", *key), lambda: _usual(rated)))
         if self._reads_prompts:
             gains = fitting.shared(
                 ("gains", *(u.id for u in train.utterances)),
-                lambda: np.array(
-                    [Summary.from_matrix(m).gain for m in train.all_features("encoder")]
-                ),
+                lambda: np.array([each.gain for each in _summaries(train)]),
             )
             self.fit_prompt_limit(train, gains, RECOGNISER)
 
@@ -48,84 +59,133 @@ class Encoder(System):
     def predict_by_sound(self, data: Dataset) -> np.ndarray:
         return self._predict(data, with_prompts=False).scores
 
-    def _predict(self, data: Dataset, with_prompts: bool) -> Predictions:
-        each, scores, heads, gains = data.all_features("encoder"), [np.empty(0)], list[str](), []
-        pauses = self._pauses(data)
-        while matrices := list(islice(each, _AT_ONCE)):
-            ids = [u.id for u in data.utterances[len(heads) :][:_AT_ONCE]]
-            views = list(map(_views, matrices))
-            gains += [Summary.from_matrix(matrix).gain for matrix in matrices]
-            used = ["prompted" if with_prompts and v[1:] else "unprompted" for v in views]
-            scores.append(np.empty(len(views)))
-            for head in set(used):
-                chosen = [index for index, name in enumerate(used) if name == head]
-                inputs = np.stack(
-                    [np.concatenate(views[i][: _VIEWS[head]] + pauses[ids[i]]) for i in chosen]
-                )
-                scores[-1][chosen] = self._apply(unnest(head, self.state), inputs)
-            heads += used
-        bare = {u.id for u, head in zip(data.utterances, heads, strict=True) if head != "prompted"}
-        fallbacks = bare if with_prompts else set()
-        return Predictions(np.concatenate(scores), fallbacks=fallbacks, evidence=np.array(gains))
-
     @property
     def remark(self) -> str:
         return "" if self._reads_prompts else "without prompts"
 
     @property
     def _reads_prompts(self) -> bool:
-        return "prompted.duals" in self.state
+        return "prompted.mean" in self.state
 
-    def _pauses(self, data: Dataset) -> Pauses:
-        """The model is not given long pauses, so a scale of timing has their length as a view."""
-        timing = self.config.scale.timing
-        return {
-            u.id: [np.log1p([data.pause_cut(u)], dtype=np.float32)] if timing else []
-            for u in data.utterances
-        }
+    def _predict(self, data: Dataset, with_prompts: bool) -> Predictions:
+        count, usual = len(data.utterances), unnest("novelty", self.state)
+        scores, gains, distances = np.empty(count), np.empty(count), np.zeros(count)
+        fallbacks, heard = set(), enumerate(zip(data.utterances, _summaries(data), strict=True))
+        while block := list(islice(heard, _AT_ONCE)):
+            by_head = defaultdict(list)
+            for index, (utterance, summary) in block:
+                name = "prompted" if with_prompts and len(summary.words) else "unprompted"
+                name = (
+                    "vowels" if "vowels.mean" in self.state and self._is_held(utterance) else name
+                )
+                if with_prompts and name == "unprompted":
+                    fallbacks.add(utterance.id)
+                by_head[name].append((index, summary, self._extras(data, utterance)))
+                gains[index] = summary.gain
+            for name, own in by_head.items():
+                indices, summaries, extras = map(list, zip(*own, strict=True))
+                scores[indices] = self._apply(name, summaries, np.array(extras))
+                if usual:
+                    distances[indices] = novelty(usual, np.stack(list(map(_top, summaries))))
+        return Predictions(scores, fallbacks=fallbacks, evidence=gains, novelty=distances)
 
-    def _apply(self, head: State, inputs: np.ndarray) -> np.ndarray:
+    def _apply(self, name: str, summaries: list[Summary], extras: np.ndarray) -> np.ndarray:
+        head = unnest(name, self.state)
+        views = [_views(each, name == "prompted") for each in summaries]
+        if is_kernel := "duals" in head:
+            views = [each[:_SOUND_PARTS] + each[_SOUND_PARTS + 1 :] for each in views]
+        inputs = np.stack(list(map(np.concatenate, views)))
         if inputs.shape[1] != len(head["mean"]):
             raise UserError(
                 f"{self.config.encoder.model} is not the model that {self.name} was fitted on."
                 " Put that model back, or fit again from stage 3."
             )
-        return predict_kernel_ridge(head, inputs)
+        return (
+            _kernel_of_format_1(head, inputs) if is_kernel else predict_head(head, inputs, extras)
+        )
+
+    def _extras(self, data: Dataset, utterance: Utterance) -> np.ndarray:
+        """The model is not given long pauses, so a scale of timing is told their length."""
+        return np.log1p([data.pause_cut(utterance)] if self.config.scale.timing else [])
+
+    def _is_held(self, utterance: Utterance) -> bool:
+        return bool(held_vowel(utterance.text, self.config.language))
 
     def _heads(
-        self, rated: Dataset, fitting: Fitting
-    ) -> Iterator[tuple[str, list[Example], KernelRidge]]:
-        examples, pauses = self._examples(rated, fitting.seed), self._pauses(rated)
-        yield "unprompted", examples, _ridge(rated, examples, _VIEWS["unprompted"], pauses)
-        fitting.progress(0.5, "with prompts")
-        prompted = [each for each in examples if _views(rated.features("encoder", *each))[1:]]
-        if 2 * len(prompted) > len(examples):
-            yield "prompted", prompted, _ridge(rated, prompted, _VIEWS["prompted"], pauses)
+        self, rated: Dataset, scales: dict[str, Targets], fitting: Fitting
+    ) -> Iterator[tuple[str, list[Utterance], Head]]:
+        speech = sorted(rated.utterances, key=lambda u: derive_seed(fitting.seed, u.id))
+        speech, held = speech[: self.config.encoder.max_examples], []
+        parts = [[u for u in speech if self._is_held(u) == kind] for kind in (False, True)]
+        if all(len({u.speaker for u in part}) >= _FEWEST_HOLDING for part in parts):
+            speech, held = parts
+        worded = [u for u in speech if len(Summary.from_matrix(rated.features("encoder", u)).words)]
+        chosen = {"unprompted": speech, "vowels": held}
+        chosen["prompted"] = worded if 2 * len(worded) > len(speech) else []
+        for number, (name, utterances) in enumerate(chosen.items()):
+            if not utterances:
+                continue
+            fitting.progress(number / len(chosen), name)
+            examples = self._examples(rated, utterances, name == "prompted")
+            targets = np.transpose([_filled(scales[s], utterances) for s in sorted(scales)])
+            speakers = np.array([u.speaker for u in utterances])
+            groups = _groups(utterances, targets)
+            yield name, utterances, Head(examples, MIXES[name], targets, groups, speakers)
 
-    def _examples(self, rated: Dataset, seed: int) -> list[Example]:
-        """In random order, the originals first, since the kernel's landmarks are the first."""
-        settings = self.config.encoder
-        versions = [
-            (u, version)
-            for u in rated.utterances
-            for version in range(len(rated.lengths("encoder", u)) if settings.copies else 1)
-        ]
-        versions.sort(key=lambda each: (each[1] > 0, derive_seed(seed, each[0].id, each[1])))
-        return versions[: settings.max_examples]
+    def _examples(self, data: Dataset, utterances: list[Utterance], prompted: bool) -> Examples:
+        def versions(utterance: Utterance) -> list[list[np.ndarray]]:
+            count = len(data.lengths("encoder", utterance)) if self.config.encoder.copies else 1
+            rows = [data.features("encoder", utterance, version) for version in range(count)]
+            if self.config.augment.room_copies:
+                rows += list(data.features("rooms", utterance)[:, None])
+            return [_views(Summary.from_matrix(row), prompted) for row in rows]
+
+        widths = list(map(len, versions(utterances[0])[0]))
+        rows = (np.stack(list(map(np.concatenate, versions(u)))) for u in utterances)
+        return Examples(rows, widths)
 
 
-def _views(matrix: np.ndarray) -> list[np.ndarray]:
-    summary = Summary.from_matrix(matrix)
-    if not len(summary.words):
-        return [summary.sound]
-    words = goodness(summary.words).mean(keepdims=True, dtype=np.float32)
-    return [summary.sound, summary.prompt, words]
+def _summaries(data: Dataset) -> Iterator[Summary]:
+    return map(Summary.from_matrix, data.all_features("encoder"))
 
 
-def _ridge(data: Dataset, examples: list[Example], used: int, pauses: Pauses) -> KernelRidge:
-    def views(example: Example) -> list[np.ndarray]:
-        return _views(data.features("encoder", *example))[:used] + pauses[example[0].id]
+def _views(summary: Summary, prompted: bool) -> list[np.ndarray]:
+    views = [*np.array_split(summary.sound, _SOUND_PARTS), np.log(summary.spread + 1e-3)]
+    if prompted:
+        views += np.array_split(summary.prompt, _PROMPT_PARTS)
+        views.append(goodness(summary.words).mean(keepdims=True, dtype=np.float32))
+    return views
 
-    widths = list(map(len, views(examples[0])))
-    shares = (*SHARES[:used], _PAUSE_SHARE)[: len(widths)]
-    return KernelRidge(lambda: map(np.concatenate, map(views, examples)), widths, shares)
+
+def _top(summary: Summary) -> np.ndarray:
+    """The highest layer, which hears language and kind of speech more than the voice."""
+    return np.array_split(summary.sound, _SOUND_PARTS)[0].copy()
+
+
+def _usual(data: Dataset) -> State:
+    speakers = np.array([u.speaker for u in data.utterances])
+    return fit_novelty(np.stack(list(map(_top, _summaries(data)))), speakers)
+
+
+def _filled(ratings: Targets, utterances: list[Utterance]) -> np.ndarray:
+    values = np.array([ratings.get(u.id, np.nan) for u in utterances])
+    return np.where(np.isnan(values), np.mean(list(ratings.values())), values)
+
+
+def _groups(utterances: list[Utterance], targets: np.ndarray) -> np.ndarray:
+    """A sitting whose items all have the same ratings was rated as a whole, and is one group."""
+    members, groups = defaultdict(list), np.arange(len(utterances))
+    for index, utterance in enumerate(utterances):
+        members[utterance.sitting].append(index)
+    for indices in members.values():
+        if not np.ptp(targets[indices], axis=0).any():
+            groups[indices] = indices[0]
+    return groups
+
+
+def _kernel_of_format_1(head: State, inputs: np.ndarray) -> np.ndarray:
+    """Such a head is a Gaussian kernel over its training examples, in sixteenths of a deviation."""
+    scale = head["scale"].astype(float)
+    points, examples = standardise(head, inputs) * scale, head["examples"] * (scale / 16)
+    lengths = np.vecdot(points, points)[:, None] + np.vecdot(examples, examples)
+    return np.exp(-0.2 * (lengths - 2 * points @ examples.T)) @ head["duals"] + head["offset"]

@@ -33,6 +33,8 @@ class Scorer:
         scores = {name: dict(zip(ids, p.scores.tolist(), strict=True)) for name, p in heard.items()}
         predictions = system.score(replace(data, member_scores=scores))
         predictions.fallbacks.update(*(each.fallbacks for each in heard.values()))
+        if members:
+            _show_members(predictions, list(heard.values()), system.state["weights"])
         if doubted := set().union(*(each.other_words for each in heard.values())):
             self._set_prompts_aside(data.where(lambda u: u.id in doubted), ids, heard, predictions)
         return predictions
@@ -69,3 +71,13 @@ class Scorer:
         sizes = np.array([len(group) for group in groups])
         scores = self.score(sittings, source).scores
         return np.add.reduceat(scores.astype(float), np.cumsum(sizes) - sizes) / sizes
+
+
+def _show_members(stack: Predictions, members: list[Predictions], weights: np.ndarray) -> None:
+    """A stack hears nothing itself. It shows its weightiest member's words, rated ones first."""
+    learnt = ["rated" in each.detail_kinds.values() for each in members]
+    for member in (members[n] for n in np.lexsort((weights, learnt))[::-1]):
+        if stack.details is None:
+            stack.details, stack.detail_kinds = member.details, member.detail_kinds
+        if stack.novelty is None:
+            stack.novelty = member.novelty

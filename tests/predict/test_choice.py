@@ -14,6 +14,7 @@ from earmark.experiment.card import describe_choice
 from earmark.experiment.choice import Chooser
 from earmark.experiment.steadiness import Trial
 from earmark.predict import formats
+from earmark.predict.manifest import Steadiness
 from earmark.simulate.corpus import simulate
 from earmark.systems.dataset import Source
 
@@ -67,6 +68,24 @@ def test_an_unsteady_system_is_passed_over_unless_it_is_named(tmp_path):
     assert "This model is unsteady" in (model.folder / "README.md").read_text()
 
 
+def test_a_system_that_a_room_moves_loses_to_one_nearly_as_accurate(tiny_sheet, tmp_path, whisper):
+    class Rooms:
+        def measure(self, scale, name):
+            return Steadiness(recordings=1, largest_move=0)
+
+        def in_rooms(self, scale, name):
+            return {"noise": 1.0 if name == "acoustic" else 0.1, "telephone": 9.0}
+
+    study = Study(tmp_path, tiny_sheet, systems=("acoustic", "gop"), gop=whisper)
+    results = read_results(study.exp)["score"]
+    for name, error in {"acoustic": 0.5, "gop": 0.6}.items():
+        results.systems[name]["speaker"]["rmse"].value = error
+    chooser = Chooser(study.config, study.data, study.exp)
+    choice = chooser.choose(results, study.config.scale, Rooms())
+    assert choice.system == "gop"
+    assert "noise 0.10, telephone 9.00" in " ".join(describe_choice(choice, study.config))
+
+
 def test_several_scales_share_one_model(tiny_sheet, tmp_path, whisper, monkeypatch):
     def two_scales(row):
         return without_ratings(row) | {
@@ -80,11 +99,13 @@ def test_several_scales_share_one_model(tiny_sheet, tmp_path, whisper, monkeypat
     model = earmark.load_model(study.pack())
     assert model.systems == {"nose": "encoder", "ease": "encoder"}
     keys = load_file(model.folder / "encoder.safetensors").keys()
-    assert "prompted.duals#2" in keys and "prompted.examples#2" not in keys
+    assert "prompted.link#2" in keys and "prompted.weights#2" not in keys
 
     heard, matrices = [], Source.matrices
     monkeypatch.setattr(
-        Source, "matrices", lambda *given: heard.extend(given[2]) or matrices(*given)
+        Source,
+        "matrices",
+        lambda *given: heard.extend(given[2] * (given[1] == "encoder")) or matrices(*given),
     )
     scores = model.score(*study.wavs[:2], speaker="Ada")
     assert len(heard) == 2

@@ -5,17 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from safetensors.numpy import load, save
-from sklearn.kernel_ridge import KernelRidge as Oracle
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from tiny_models import buzz, dataset, save_wav2vec2, save_whisper
 
-from earmark.config import Config
+from earmark.augment.rooms import in_room
+from earmark.config import Augment, Config
 from earmark.errors import UserError
 from earmark.features.pretrained.summary import Summary
 from earmark.systems.base import Fitting
 from earmark.systems.catalog import feature_kinds, make_system
 from earmark.systems.dataset import Source
-from earmark.systems.kernel_ridge import GAMMA, PENALTIES, KernelRidge, predict_kernel_ridge
 
 PROMPT = "we saw"
 
@@ -28,7 +26,8 @@ def rows(ratings, seed=0):
 @pytest.fixture(scope="module", params=[save_whisper, save_wav2vec2])
 def config(request, tmp_path_factory):
     model = {"model": request.param(tmp_path_factory.mktemp("model"))}
-    return Config(encoder=model, gop=model, scale={"low": -100, "high": 100})
+    # Copies in other rooms would teach it to ignore brightness, as a microphone's doing.
+    return Config(encoder=model, gop=model, scale={"low": -100, "high": 100}, augment={"rooms": 0})
 
 
 def fitted(name, config, training):
@@ -83,7 +82,7 @@ def test_a_corpus_without_text_needs_no_fallback(config):
     assert not system.score(dataset(config, untexted)).fallbacks
 
 
-def test_copies_fill_the_room_that_the_originals_leave():
+def test_a_sample_of_the_utterances_is_trained_on_with_their_copies():
     class FiveCopies(Source):
         def lengths(self, kind, utterance):
             return [1] * 6
@@ -92,11 +91,14 @@ def test_copies_fill_the_room_that_the_originals_leave():
             read.add((utterance.id, version))
             return Summary(np.array([utterance.num_samples, version])).to_matrix()
 
+        def matrices(self, kind, utterances):
+            return (self.matrix(kind, u, 0) for u in utterances)
+
     read = set()
-    config = Config(encoder={"copies": True, "max_examples": 100})
-    train = replace(dataset(config, rows(np.linspace(1, 3, 30))), source=FiveCopies(config))
+    config = Config(encoder={"copies": True, "max_examples": 100}, augment={"rooms": 0})
+    train = replace(dataset(config, rows(np.linspace(1, 3, 130))), source=FiveCopies(config))
     make_system("encoder", config).fit(train, Fitting(0, None))
-    assert (sum(version == 0 for _, version in read), len(read)) == (30, 100)
+    assert sum(version > 0 for _, version in read) == 100 * 5
 
 
 def test_gop_is_the_mean_of_its_words_and_runs_without_ratings(gop, config):
@@ -119,62 +121,33 @@ def test_gop_shares_the_encoders_pass_when_it_shares_its_model(model, kinds):
     assert feature_kinds(Config(systems=["gop"], gop={"model": model})) == kinds
 
 
-def ridge(inputs, **options):
-    return KernelRidge(lambda: inputs, [inputs.shape[1]], [1], **options)
+def test_the_state_holds_no_recordings_vector(encoder, config):
+    training = dataset(config, rows(np.linspace(0.5, 3.5, 24)))
+    sounds = np.array([Summary.from_matrix(m).sound for m in training.all_features("encoder")])
+    assert not [name for name, array in encoder.state.items() if 24 in array.shape[:1]]
+    assert not (encoder.state["unprompted.mean"][: sounds.shape[1]] == sounds).all(axis=1).any()
 
 
-def test_the_head_learns_from_examples_beyond_its_landmarks_without_keeping_them():
-    rng = np.random.default_rng(0)
-    inputs = rng.normal(size=(9500, 8)).astype(np.float32)
-    truth = np.sin(inputs[:, 0]) + inputs[:, 1]
-    noisy = truth + rng.normal(0, 2, len(truth))
+def test_copies_in_other_rooms_steady_the_scores(encoder, config):
+    with_copies = config.model_copy(update={"augment": Augment(rooms=2)})
+    taught = fitted("encoder", with_copies, rows(np.linspace(0.5, 3.5, 24)))
+    plain = rows(np.linspace(0.6, 3.4, 8), seed=100)
+    moved = [(who, in_room(pcm, 9), text, y) for who, pcm, text, y in plain]
 
-    def error(examples):
-        state = ridge(inputs[:examples], landmarks=200).fit(
-            noisy[:examples], np.arange(examples) // 20
-        )
-        assert len(state["examples"]) == 200
-        return np.std(predict_kernel_ridge(state, inputs[9000:]) - truth[9000:])
+    def move(system):
+        before, after = (system.score(dataset(config, each)).scores for each in (plain, moved))
+        return np.abs(after - before).mean()
 
-    assert error(9000) < error(200) / 2
+    assert move(taught) < move(encoder) / 2
 
 
-@pytest.mark.parametrize("noise", [0.05, 0.5, 2])
-def test_the_penalty_is_the_best_when_each_speaker_is_really_left_out(noise):
-    rng, speakers = np.random.default_rng(1), np.arange(15).repeat(6)
-    inputs = rng.normal(size=(90, 3)).astype(np.float32)
-    targets = np.sin(inputs[:, 0]) + rng.normal(0, noise, 15)[speakers]
-    standard, centred = (
-        (inputs - inputs.mean(axis=0)) / inputs.std(axis=0),
-        targets - targets.mean(),
-    )
-
-    def error(penalty):
-        oracle = Oracle(alpha=penalty, kernel="rbf", gamma=GAMMA / 3)
-        left_out = cross_val_predict(
-            oracle, standard, centred, groups=speakers, cv=LeaveOneGroupOut()
-        )
-        return np.sum((left_out - centred) ** 2)
-
-    assert ridge(inputs).fit(targets, speakers)["penalty"] == min(PENALTIES, key=error)
-
-
-def test_the_kernel_head_agrees_with_scikit_learn():
-    rng = np.random.default_rng(0)
-    inputs = rng.normal(size=(700, 4)).astype(np.float32)
-    targets = np.sin(inputs[:, 0]) + inputs[:, 1] + rng.normal(0, 0.1, 700)
-    state = ridge(inputs).fit(targets, np.arange(700) % 70)
-    standard = (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
-    oracle = Oracle(alpha=state["penalty"][0], kernel="rbf", gamma=GAMMA / 4)
-    expected = oracle.fit(standard, targets - targets.mean()).predict(standard) + targets.mean()
-    assert predict_kernel_ridge(state, inputs) == pytest.approx(expected, abs=0.03)
-
-
-def test_ratings_that_only_a_voice_predicts_get_a_heavy_penalty():
-    rng, speakers = np.random.default_rng(0), np.arange(40).repeat(10)
-    inputs = rng.normal(size=(40, 30))[speakers] + rng.normal(0, 0.3, (400, 30))
-    state = ridge(inputs).fit(rng.normal(size=40)[speakers], speakers)
-    assert state["penalty"] >= 3
+def test_sustained_vowels_get_a_head_of_their_own_and_are_no_fallback(config):
+    said = rows(np.linspace(0.5, 3.5, 10))
+    held = [(who, pcm, "/a/", 4 - y) for who, pcm, _, y in said]
+    system = fitted("encoder", config, said + held)
+    predictions = system.score(dataset(config, [said[-1], held[-1]]))
+    assert predictions.scores[0] > 2 > predictions.scores[1]
+    assert not predictions.fallbacks
 
 
 @pytest.mark.parametrize("timing", [False, True])
