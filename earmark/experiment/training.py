@@ -44,9 +44,7 @@ def run_job(config: Config, name: str, job: int, data: Path, exp: Path) -> None:
             (scratch := output.draft / ".scratch").mkdir(exist_ok=True)
             seed = derive_seed(config.seed if fit.seed is None else fit.seed, fit.system, fit.fold)
             report = _share(progress, done, rounds * len(fits))
-            # Words and phones belong to the first scale. Nothing reads those of other fits.
-            details = design.scale_of(fit) == config.scale and not (fit.inner or fit.variant)
-            fitting = Fitting(seed, scratch, report, memo, details)
+            fitting = Fitting(seed, scratch, report, memo, _is_detailed(design, fit))
             if fit.inner:
                 _run_inner_fold(design, fit, number, source, fitting, results[fit])
             else:
@@ -55,6 +53,18 @@ def run_job(config: Config, name: str, job: int, data: Path, exp: Path) -> None:
                 results[fit].write(output.draft)
                 output.commit()
     progress(1.0, "done")
+
+
+def _is_detailed(design: Design, fit: Fit) -> bool:
+    """Whether it scores words and phones, which belong to the first scale.
+
+    Nothing reads a variant's, but their ratings also improve an utterance's score, and a variant
+    must differ in one way only. Inner folds only set a stack's weights, and are spared the work.
+    """
+    first = design.config.scale
+    if fit.inner or design.scale_of(fit) != first:
+        return False
+    return not fit.variant or bool(design.ratings.part_targets(first.name))
 
 
 def _config_of(design: Design, fit: Fit) -> Config:
