@@ -102,6 +102,7 @@ def _resolve(recipe: Path, options: dict[str, str], corpus: str, format: int) ->
         layers.set(("augment", "rooms"), 0, "format 1")
     layers.set(("corpus",), corpus, "--corpus")
     layers.add_file(recipe / "conf" / "default.yaml", recipe / "conf")
+    packing = layers.places.get(("pack", "system"))  # where the recipe names a system to pack
     if format == 1 and (then := recipe / "conf" / "format1.yaml").is_file():
         layers.add_file(then, then.parent)
     if chosen := options.get("config"):
@@ -123,7 +124,11 @@ def _resolve(recipe: Path, options: dict[str, str], corpus: str, format: int) ->
     if "epochs" in options:
         for section in ("train", *Config.networks()):
             layers.set((section, "epochs"), options["epochs"], "--epochs")
-    return layers.config()
+    config = layers.config()
+    is_the_recipes = packing and packing == layers.places.get(("pack", "system"))
+    if is_the_recipes and config.pack.system not in config.systems:
+        return config.model_copy(update={"pack": config.pack.model_copy(update={"system": None})})
+    return config
 
 
 def _check_systems(config: Config) -> None:

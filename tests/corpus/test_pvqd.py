@@ -2,10 +2,11 @@
 
 import openpyxl
 import pytest
-from helpers import recipe
+from helpers import ROOT, recipe
 
 from earmark.config import Config
 from earmark.errors import Problems, UserError
+from earmark.experiment.configure import FORMAT, _resolve
 from earmark.experiment.prepare import read_rated
 
 SUMMARIES = ["Average Formula", "Minimum Formula", "Maximum Formula", "Standard Deviation"]
@@ -71,3 +72,11 @@ def test_a_rating_that_is_no_number_is_named(tmp_path):
 def test_without_a_corpus_the_recipe_says_where_to_get_it(tmp_path):
     result = recipe("pvqd", "--dir", tmp_path, check=False)
     assert "doi.org/10.17632/9dz247gnyb.4" in result.stderr and "--corpus" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("systems", "packed"), [("acoustic encoder", "encoder"), ("acoustic", None)]
+)
+def test_the_recipes_choice_of_a_model_holds_only_if_it_is_trained(systems, packed):
+    config = _resolve(ROOT / "egs/pvqd", {"systems": systems}, "corpus", FORMAT)
+    assert config.pack.system == packed

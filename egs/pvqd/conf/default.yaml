@@ -20,4 +20,6 @@ train: # thirty networks: one for each scale in each fold
   decay_epochs: 3
   versions: draw
 
+augment: {rooms: 4}
 encoder: {model: openai/whisper-small}
+pack: {system: encoder} # the acoustic measures change with the room, and so does a fusion of them
