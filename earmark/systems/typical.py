@@ -1,6 +1,7 @@
 """HMMs of typical speech, trained inside a fold, for the systems that judge speech against it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import tee
 
@@ -9,12 +10,17 @@ import numpy as np
 from earmark.align.hmm import Aligned, Hmms
 from earmark.align.training import FrontEnd, Heard, train_hmms, training_sample
 from earmark.config import Scale
+from earmark.corpus.utterance import RATE, Utterance
 from earmark.errors import UserError
+from earmark.features.pretrained.summary import Summary
+from earmark.features.sounds import heard as as_heard
 from earmark.phonetics.lexicon import Lexicon, read_lexicon
 from earmark.systems.base import (
     PROMPT_LIMIT,
     Fitting,
+    Predictions,
     System,
+    WordScore,
     as_array,
     fit_line,
     from_array,
@@ -22,7 +28,9 @@ from earmark.systems.base import (
     unnest,
 )
 from earmark.systems.dataset import Dataset
+from earmark.systems.details import Detailer, detail_kinds, fit_scores, start_details
 from earmark.systems.other_words import FEWEST_WORDS, HMMS, Limits, lead_over_shuffles
+from earmark.systems.placing import Placer, Said, phone_ratios
 
 _FEWEST_SPEAKERS = 3
 
@@ -80,6 +88,46 @@ class HmmSystem(System):
 
         hmms = fitting.shared(("hmms", *(u.id for u in sample)), train)
         self.state |= nest("hmms", hmms.to_arrays())
+
+    def fit_details(self, train: Dataset, fitting: Fitting) -> None:
+        """Word and phone scores, from the HMMs' own alignments."""
+        if not fitting.details:
+            return
+        state = start_details(train, self.config) | {"details.phones": as_array(self.hmms.phones)}
+        placer = Placer(state, self.config)
+
+        def place(data: Dataset) -> Iterator[Said | None]:
+            for u in data.utterances:
+                yield self._said(placer, data, u, self.front_end(data.audio(u), u.text))
+
+        self.state |= fit_scores(state, place, train, self.config, fitting)
+
+    def details(
+        self, data: Dataset, utterance: Utterance, heard: Heard | Summary, raw: float
+    ) -> list[WordScore]:
+        """Empty until `fit_details`, and for a model that was packed without them."""
+        if not detail_kinds(self.state):
+            return []
+        if isinstance(heard, Summary):
+            said = self.detailer.placer.from_summary(utterance, heard)
+        else:
+            said = self._said(self.detailer.placer, data, utterance, heard)
+        return self.detailer.judge(said, float(self.calibrated(np.array(raw))))[1]
+
+    def with_details(self, found: Predictions, details: list[list[WordScore]]) -> Predictions:
+        kinds = detail_kinds(self.state)
+        return replace(found, details=details if kinds else None, detail_kinds=kinds)
+
+    @cached_property
+    def detailer(self) -> Detailer:
+        return Detailer(self.state, self.config)
+
+    def _said(self, placer: Placer, data: Dataset, u: Utterance, heard: Heard) -> Said | None:
+        scores = self.hmms.log_likelihoods(heard.frames)
+        frames = np.hstack([heard.frames, np.log1p(-phone_ratios(scores))])
+        skipped = as_heard(data.source.recorded(u), self.config.front_end)[1] / RATE
+        edges = self.front_end.mfccs.frame_starts(heard.kept[:, None] + [0, 1])
+        return placer.place(u, scores, frames, skipped + edges)
 
     @cached_property
     def hmms(self) -> Hmms:

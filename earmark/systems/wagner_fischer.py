@@ -24,10 +24,11 @@ class WagnerFischer(HmmSystem):
         self.state["costs"] = as_array([costs.insertion, costs.deletion, costs.unknown, pairs])
         self.fit_hmms(typical_speakers(train, self.config.scale), fitting)
         self.calibrate(train, fitting)
+        self.fit_details(train, fitting)
 
     def predict(self, data: Dataset) -> Predictions:
         """Speech that cannot be aligned at all scores as an empty answer does."""
-        distances, fallbacks, evidence = [], set(), []
+        distances, fallbacks, evidence, details = [], set(), [], []
         for utterance, (heard, aligned) in zip(data.utterances, self.align(data), strict=True):
             evidence.append(self.evidence(heard, aligned))
             if aligned is None:
@@ -35,8 +36,10 @@ class WagnerFischer(HmmSystem):
                 distances.append(deviation([SILENCE], [], self._costs))
             else:
                 distances.append(deviation(*self._relabel(aligned), self._costs))
+            details.append(self.details(data, utterance, heard, distances[-1]))
         raw = np.array(distances)
-        return Predictions(self.calibrated(raw), raw, None, fallbacks, np.array(evidence))
+        found = Predictions(self.calibrated(raw), raw, None, fallbacks, np.array(evidence))
+        return self.with_details(found, details)
 
     @cached_property
     def _costs(self) -> Costs:
