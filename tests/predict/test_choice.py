@@ -115,7 +115,7 @@ def test_several_scales_share_one_model(tiny_sheet, tmp_path, whisper, monkeypat
     assert ease["score"] == pytest.approx(100 - 25 * nose["score"], abs=0.01)
     assert ease["high"] - ease["low"] == pytest.approx(25 * (nose["high"] - nose["low"]), abs=0.01)
     assert formats.as_tsv(scores).split("\n")[0].endswith("\tsimulated\tscale")
-    assert "ease, 0 to 100 (higher is better)" in formats.as_table(scores)
+    assert "ease: from 0 to 100, where higher is better" in formats.as_table(scores)
     assert "## Intervals: ease" in (model.folder / "README.md").read_text()
 
 

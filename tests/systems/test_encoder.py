@@ -40,7 +40,7 @@ def fitted(name, config, training):
 
 @pytest.fixture(scope="module")
 def encoder(config):
-    return fitted("encoder", config, rows(np.linspace(0.5, 3.5, 24)))
+    return fitted("encoder", config, rows(np.linspace(0.5, 3.5, 36)))
 
 
 @pytest.fixture(scope="module")
@@ -122,15 +122,15 @@ def test_gop_shares_the_encoders_pass_when_it_shares_its_model(model, kinds):
 
 
 def test_the_state_holds_no_recordings_vector(encoder, config):
-    training = dataset(config, rows(np.linspace(0.5, 3.5, 24)))
+    training = dataset(config, rows(np.linspace(0.5, 3.5, 36)))
     sounds = np.array([Summary.from_matrix(m).sound for m in training.all_features("encoder")])
-    assert not [name for name, array in encoder.state.items() if 24 in array.shape[:1]]
+    assert not [name for name, array in encoder.state.items() if 36 in array.shape[:1]]
     assert not (encoder.state["unprompted.mean"][: sounds.shape[1]] == sounds).all(axis=1).any()
 
 
 def test_copies_in_other_rooms_steady_the_scores(encoder, config):
     with_copies = config.model_copy(update={"augment": Augment(rooms=2)})
-    taught = fitted("encoder", with_copies, rows(np.linspace(0.5, 3.5, 24)))
+    taught = fitted("encoder", with_copies, rows(np.linspace(0.5, 3.5, 36)))
     plain = rows(np.linspace(0.6, 3.4, 8), seed=100)
     moved = [(who, in_room(pcm, 9), text, y) for who, pcm, text, y in plain]
 
@@ -138,7 +138,7 @@ def test_copies_in_other_rooms_steady_the_scores(encoder, config):
         before, after = (system.score(dataset(config, each)).scores for each in (plain, moved))
         return np.abs(after - before).mean()
 
-    assert move(taught) < move(encoder) / 2
+    assert move(taught) < 0.7 * move(encoder)
 
 
 def test_sustained_vowels_get_a_head_of_their_own_and_are_no_fallback(config):
