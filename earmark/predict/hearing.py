@@ -21,6 +21,7 @@ from earmark.predict.inputs import Item, Log
 from earmark.predict.manifest import Manifest
 from earmark.predict.reference import shows_language
 from earmark.predict.results import RecordingScore
+from earmark.predict.screening import sounds_like_a_child
 from earmark.predict.takes import (
     BATCH_S,
     BatchSource,
@@ -157,12 +158,13 @@ class Hearing:
     ) -> Iterator[RecordingScore]:
         item, start = take.item, take.item.entry.start
         details = _details(found[0], n, start)
-        is_unfamiliar = self._is_unfamiliar(take, found, n, log)
+        if why := self._why_unfamiliar(take, found, n):
+            log.aside(item, f"Unfamiliar: {why}.")
         for model, own in zip(self.manifest.scales, found, strict=True):
             score = model.adapted(own.scores[n].item())
             bounds = model.bounds(score, model.intervals.recording)
             raised = {
-                "unfamiliar": is_unfamiliar,
+                "unfamiliar": bool(why),
                 "fallback": item.id in own.fallbacks,
                 "transcribed": bool(details) and not item.text,
                 "other-words": item.id in own.other_words,
@@ -172,7 +174,7 @@ class Hearing:
             yield RecordingScore(
                 item.id,
                 score,
-                *(model.scale.range if is_unfamiliar and model.calibrated else bounds),
+                *(model.scale.range if why and model.calibrated else bounds),
                 *item.sitting,
                 flags=(*take.flags, *filter(raised.get, raised)),
                 scale=model.scale.name,
@@ -184,29 +186,24 @@ class Hearing:
                 word_details=own_details,
             )
 
-    def _is_unfamiliar(self, take: Take, found: list[Predictions], n: int, log: Log) -> bool:
+    def _why_unfamiliar(self, take: Take, found: list[Predictions], n: int) -> str:
+        """Empty if it is like the training speech."""
         reference, age = self.manifest.reference, parse_number(take.item.entry.row.get("age"))
         if age and reference.ages and not reference.knows_age(age):
             youngest, oldest = reference.ages
-            why = f"the model learnt from speakers aged {youngest} to {oldest}, not {age:g}"
-        elif self._is_in_another_language(take):
-            why = "it does not seem to be in the language that the model learnt from"
-        elif any(each.novelty is not None and each.novelty[n] > 1 for each in found):
-            why = "it sounds unlike the speech that the model learnt from"
-        else:
-            return False
-        log.aside(take.item, f"Unfamiliar: {why}.")
-        return True
-
-    def _is_in_another_language(self, take: Take) -> bool:
-        if (limit := self.manifest.reference.language_limit) is None:
-            return False
-        summary, row = (self.source.matrix(k, take.utterance, 0) for k in ("encoder", "acoustic"))
-        return (
-            Summary.from_matrix(summary).language < limit
-            and shows_language(take.item.text, self.config.language)
-            and not acoustic.is_sustained(row)
-        )
+            return f"the model learnt from speakers aged {youngest} to {oldest}, not {age:g}"
+        row = self.source.matrix("acoustic", take.utterance, 0)
+        if not acoustic.is_sustained(row):
+            f0 = acoustic.named(row)["f0"] or 0
+            if not age and reference.lacks_children and sounds_like_a_child(take.pcm, f0):
+                return "it sounds like a child, of whom the model heard none, and no age was given"
+            if reference.language_limit is not None:
+                summary = Summary.from_matrix(self.source.matrix("encoder", take.utterance, 0))
+                is_doubted = summary.language < reference.language_limit
+                if is_doubted and shows_language(take.item.text, self.config.language):
+                    return "it does not seem to be in the language that the model learnt from"
+        is_novel = any(each.novelty is not None and each.novelty[n] > 1 for each in found)
+        return "it sounds unlike the speech that the model learnt from" * is_novel
 
     def _note_muted(self, take: Take, log: Log) -> None:
         sound, skipped = anchored(take.pcm)

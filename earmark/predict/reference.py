@@ -11,6 +11,7 @@ from earmark.systems.other_words import is_judged
 
 FEWEST_CONTROLS = 20  # with fewer, the ends of the range would be two people's own values
 DOUBTED_LANGUAGE = -3.0  # log probability: severe voices and strong accents seldom get less
+_OLDEST_CHILD = 12
 _AGE_SLACK = 1.15  # a ratio, since a year means more at 5 than at 50
 
 
@@ -39,6 +40,10 @@ class Reference(Section):
     language_limit: float | None = None  # on the log probability of the model's language
     controls: dict[str, Band] = Field(default={})  # held-out scores, by the scale's name
     measures: dict[str, dict[str, Band]] = Field(default={})  # the controls', by task and key
+
+    @property
+    def lacks_children(self) -> bool:
+        return bool(self.ages and self.ages[0] > _OLDEST_CHILD)
 
     def knows_age(self, age: float) -> bool:
         return not self.ages or self.ages[0] / _AGE_SLACK <= age <= self.ages[1] * _AGE_SLACK

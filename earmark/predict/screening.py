@@ -22,6 +22,8 @@ _DEPTH = 1e-5  # a band this far below the strongest holds only rounding and cod
 _CLEAN_SNR_DB, _SNR_SLACK_DB = 25.0, 3.0
 _ODDS_SLACK = 1.0
 _HARMLESS_CLIPPING = 0.004
+_CHILD_F0, _CHILD_F3 = 220, 3200  # Hz
+_WINDOW, _HOP, _POLES, _WIDEST_HZ = 400, 320, 16, 700  # of the search for formants
 _COMMON = 0.05  # of the training recordings: enough for the model to know their kind
 
 
@@ -74,6 +76,27 @@ def _piled_up(pcm: np.ndarray) -> int:
     peak = magnitudes.max()
     upper_tenths = np.bincount(magnitudes[2 * magnitudes > peak] * 10 // (peak + 1))[5:]
     return int((upper_tenths - np.minimum.accumulate(upper_tenths)).sum())
+
+
+def sounds_like_a_child(pcm: np.ndarray, f0: float) -> bool:
+    """For running speech. Many disordered voices are high, but few also have a short throat."""
+    return f0 > _CHILD_F0 and _third_formant(pcm) > _CHILD_F3
+
+
+def _third_formant(pcm: np.ndarray) -> float:
+    """Its median over the vowels, by linear prediction."""
+    frames = sliding_window_view(pcm.astype(float), _WINDOW)[::_HOP]
+    spectra = abs(np.fft.rfft(frames * np.hanning(_WINDOW), 1024)) ** 2
+    power = spectra[:, 13:192].sum(axis=1)  # from 0.2 to 3 kHz
+    frames = frames[power > np.percentile(power, 95) / 10]
+    frames = (frames[:, 1:] - 0.97 * frames[:, :-1]) * np.hamming(_WINDOW - 1)
+    lags, n = np.fft.irfft(abs(np.fft.rfft(frames, 1024)) ** 2), np.arange(_POLES)
+    toeplitz = lags[:, abs(n[:, None] - n)] * (1 + 1e-7 * np.eye(_POLES))
+    companions = np.tile(np.eye(_POLES, k=-1), (len(frames), 1, 1))
+    companions[:, 0] = np.linalg.solve(toeplitz, lags[:, n + 1, None])[..., 0]
+    poles = np.log(np.linalg.eigvals(companions) + 0j) * RATE / np.pi
+    hz, is_sharp = poles.imag / 2, -poles.real < _WIDEST_HZ
+    return float(np.median(np.sort(np.where((hz > 200) & is_sharp, hz, np.inf))[:, 2]))
 
 
 class Usual(Section):

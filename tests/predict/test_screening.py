@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import soxr
-from helpers import RATE, tone, write_wav
+from helpers import RATE, pcm, tone, write_wav
 from scipy.signal import lfilter
 
 from earmark.corpus.audio import Decoded, decode, from_array
 from earmark.corpus.clips import cut_clip
 from earmark.predict.inputs import Inputs, Log
-from earmark.predict.screening import Usual, measure
+from earmark.predict.screening import Usual, measure, sounds_like_a_child
 from earmark.predict.takes import read_takes
 
 
@@ -93,3 +93,14 @@ def test_a_model_accepts_what_it_was_trained_on_and_an_older_one_does_not_judge(
     assert usual.is_another_sound(found)
     assert not Usual.of([found, traits(siren(800))]).is_another_sound(found)
     assert not Usual(**usual.model_dump(exclude={"lowest_speech_odds"})).is_another_sound(found)
+
+
+@pytest.mark.parametrize(
+    ("f0", "scale", "is_child"), [(260, 1.4, True), (260, 1.1, False), (120, 1.4, False)]
+)
+def test_a_child_has_both_a_high_pitch_and_high_formants(f0, scale, is_child):
+    x = np.random.default_rng(0).normal(0, 0.002, RATE) + (np.arange(RATE) % (RATE // f0) == 0)
+    x = lfilter([1], [1, -0.97], x)
+    for hz in scale * np.arange(500, 5500, 1000):
+        x = lfilter([1], [1, -2 * 0.98 * np.cos(2 * np.pi * hz / RATE), 0.98**2], x)
+    assert sounds_like_a_child(pcm(x / abs(x).max() / 2), f0) == is_child
