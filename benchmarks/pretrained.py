@@ -30,7 +30,7 @@ from earmark.simulate.corpus import simulate
 
 CORES = 2
 WHISPER, WAV2VEC2 = "openai/whisper-small", "facebook/wav2vec2-base-960h"
-MINUTES = {"short words": 3, "sentences": 20, "passages": 10 * CORES}  # a passage for each core
+MINUTES = {"short words": 5, "sentences": 20, "passages": 10 * CORES}  # a passage for each core
 _PATHS = [str(ROOT / "benchmarks/avx2_alone"), *filter(None, [os.getenv("PYTHONPATH")])]
 AVX2 = [f"PYTHONPATH={os.pathsep.join(_PATHS)}"]
 PEER = [sys.executable, ROOT / "benchmarks/plain_pretrained.py"]
@@ -180,14 +180,8 @@ def main() -> None:
     for row in rows(sentences, args.size, scratch):
         print("|", " | ".join(row), "|", flush=True)
 
-    command = [
-        "earmark",
-        "score",
-        args.model or study / "exp/model",
-        files[ids[0]],
-        "--text",
-        texts[ids[0]],
-    ]
+    model = args.model or study / "exp/model"
+    command = ["earmark", "score", model, files[ids[0]], "--text", texts[ids[0]]]
     seconds, megabytes = sorted(measure(command) for _ in range(3))[1]
     print(f"\nOne file from a cold start: {seconds:.2f} s and {megabytes:,.0f} MiB (median of 3).")
 

@@ -1,5 +1,6 @@
 """Sounds that are not speech: muting those beside speech, and telling a recording with no other."""
 
+import hashlib
 from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
@@ -26,6 +27,8 @@ _HELD_DB = 15
 _CLEAR, _CONTRAST = 6.0, 5.0  # log odds: of clear speech, and from speech down to what is muted
 _LOUD_DB, _AUDIBLE_DB = 27, 35  # below the peak of the speech
 _SILERO_FRAME, _SILERO_CONTEXT, _SILERO_BEST = 512, 64, 8
+_REMEMBERED = 4096  # recordings
+_found: dict[bytes, list[tuple[int, int]]] = {}
 
 
 def heard(pcm: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, int]:
@@ -42,6 +45,15 @@ def heard(pcm: np.ndarray, front_end: FrontEnd) -> tuple[np.ndarray, int]:
 
 def other_sounds(pcm: np.ndarray) -> list[tuple[int, int]]:
     """The first and last samples of each cough, bang or the like, if there is speech beside it."""
+    # Every system and check asks about each recording of a batch.
+    if (key := hashlib.sha256(pcm.tobytes()).digest()) not in _found:
+        if len(_found) >= _REMEMBERED:
+            _found.clear()
+        _found[key] = _find_other_sounds(pcm)
+    return list(_found[key])
+
+
+def _find_other_sounds(pcm: np.ndarray) -> list[tuple[int, int]]:
     energy, odds, weights = _frames(pcm)
     if (best := _best_word(odds, weights)) < SPEECH_ODDS:
         return []

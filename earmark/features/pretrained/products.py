@@ -75,7 +75,8 @@ class _Int8Layer(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         rows = self._rows(inputs)
         blocks = [self.multiply(x.numpy())[0] for x in rows.flatten(0, -2).split(_ROWS)]
-        outputs = torch.from_numpy(np.concatenate(blocks)).unflatten(0, rows.shape[:-1])
+        outputs = torch.from_numpy(np.concatenate(blocks) if blocks[1:] else blocks[0])
+        outputs = outputs.unflatten(0, rows.shape[:-1])
         return outputs.mT if self.taps else outputs
 
     def _rows(self, inputs: Tensor) -> Tensor:
