@@ -43,7 +43,7 @@ def _answer(number: int, information: int, context: int) -> None:
     registers[_RIP] += len(_CPUID)
 
 
-_action = (c_uint64 * 19)(ctypes.cast(_answer, c_void_p).value)  # a struct sigaction
+_action = (c_uint64 * 19)(ctypes.cast(_answer, c_void_p).value or 0)  # a struct sigaction
 _action[17] = _SA_SIGINFO
 _libc.sigaction(signal.SIGSEGV, _action, None)
 _trap(True)

@@ -2,7 +2,7 @@
 
 import os
 
-from numpy._core._multiarray_umath import __cpu_features__ as _FEATURES  # type: ignore
+from numpy._core._multiarray_umath import __cpu_features__ as _FEATURES
 
 NARROWEST = 768  # channels of a model that runs in int8
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")  # NVIDIA's, WSL's and AMD's

@@ -25,12 +25,12 @@ class _Graph:
         return name
 
     def finish(self, *outputs: str) -> np.ndarray:
-        ends = (
+        inputs, results = (
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
             for names in (self.inputs, outputs)
         )
         model = helper.make_model(
-            helper.make_graph(self.nodes, "earmark", *ends, self.constants),
+            helper.make_graph(self.nodes, "earmark", inputs, results, self.constants),
             opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(_MICROSOFT, 1)],
             ir_version=9,
         )

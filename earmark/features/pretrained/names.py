@@ -128,8 +128,13 @@ def _download(repository: str, revision: str | None, choices: list[str]) -> Path
         try:
             if file.endswith((".safetensors", ".bin")):
                 size = hf_hub_download(repository, file, revision=revision, dry_run=True).file_size
-                notice = f"Downloading {size / 1e6:,.0f} MB of {repository} from Hugging Face."
-                print(notice, "This is needed only once.", file=sys.stderr, flush=True)
+                notice = f"Downloading {(size or 0) / 1e6:,.0f} MB of {repository}"
+                print(
+                    notice,
+                    "from Hugging Face. This is needed only once.",
+                    file=sys.stderr,
+                    flush=True,
+                )
             return Path(hf_hub_download(repository, file, revision=revision))
         except LocalEntryNotFoundError:
             raise FileNotFoundError(
