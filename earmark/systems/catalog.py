@@ -90,7 +90,8 @@ CATALOG = {
     ),
     "encoder": Spec(
         "earmark.systems.encoder:Encoder",
-        settings=("encoder",),
+        settings=("encoder", *HMM_SETTINGS),
+        sources=lambda config: [config.lexicon],
         features=lambda config: ["encoder"] + ["rooms"] * bool(config.augment.room_copies),
         shares_scales=True,
         model=lambda config: config.encoder.model,

@@ -169,7 +169,8 @@ class Detailer:
             for name, scores in zip((*_LEVELS, "whole"), found, strict=True):
                 if (moments := own.get(f"{name}.ratings")) is not None:
                     learnt[name] = moments[0] + moments[1] * scores
-        if "whole" in learnt:
+        # Without the recogniser's reading of the words, the network has little to add.
+        if "whole" in learnt and said.word_states.size:
             overall += float(own["share"][0] * (learnt["whole"][0] - overall))
         raw = self.raw(said)
         scores = {"phone": raw, "word": said.by_word(raw)}

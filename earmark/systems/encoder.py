@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,8 +13,9 @@ from earmark.errors import UserError
 from earmark.features.pretrained.summary import Summary, goodness
 from earmark.jobs.seeds import derive_seed
 from earmark.ratings.table import Targets
-from earmark.systems.base import Fitting, Predictions, State, System, nest, unnest
+from earmark.systems.base import Fitting, Predictions, State, System, WordScore, nest, unnest
 from earmark.systems.dataset import Dataset
+from earmark.systems.details import Detailer, detail_kinds, fit_details
 from earmark.systems.head import Examples, Head, predict_head, standardise
 from earmark.systems.novelty import fit_novelty, novelty
 from earmark.systems.other_words import RECOGNISER
@@ -52,12 +54,13 @@ class Encoder(System):
                 lambda: np.array([each.gain for each in _summaries(train)]),
             )
             self.fit_prompt_limit(train, gains, RECOGNISER)
+        self.state |= fit_details(train, self.config, fitting)
 
     def predict(self, data: Dataset) -> Predictions:
-        return self._predict(data, self._reads_prompts)
+        return self._predict(data, self._reads_prompts, detail_kinds(self.state))
 
     def predict_by_sound(self, data: Dataset) -> np.ndarray:
-        return self._predict(data, with_prompts=False).scores
+        return self._predict(data, with_prompts=False, kinds={}).scores
 
     @property
     def remark(self) -> str:
@@ -67,7 +70,8 @@ class Encoder(System):
     def _reads_prompts(self) -> bool:
         return "prompted.mean" in self.state
 
-    def _predict(self, data: Dataset, with_prompts: bool) -> Predictions:
+    def _predict(self, data: Dataset, with_prompts: bool, kinds: dict[str, str]) -> Predictions:
+        detailer, details = Detailer(self.state, self.config), list[list[WordScore]]()
         count, usual = len(data.utterances), unnest("novelty", self.state)
         scores, gains, distances = np.empty(count), np.empty(count), np.zeros(count)
         fallbacks, heard = set(), enumerate(zip(data.utterances, _summaries(data), strict=True))
@@ -87,7 +91,11 @@ class Encoder(System):
                 scores[indices] = self._apply(name, summaries, np.array(extras))
                 if usual:
                     distances[indices] = novelty(usual, np.stack(list(map(_top, summaries))))
-        return Predictions(scores, fallbacks=fallbacks, evidence=gains, novelty=distances)
+            for index, (utterance, summary) in block if kinds else []:
+                scores[index], words = detailer.score(utterance, summary, scores[index])
+                details.append(words)
+        found = Predictions(scores, fallbacks=fallbacks, evidence=gains, novelty=distances)
+        return replace(found, details=details if kinds else None, detail_kinds=kinds)
 
     def _apply(self, name: str, summaries: list[Summary], extras: np.ndarray) -> np.ndarray:
         head = unnest(name, self.state)
