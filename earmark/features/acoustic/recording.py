@@ -16,7 +16,7 @@ from earmark.features.kinds import Extractor
 
 _MARGIN = 8 * STEP  # more than any window reaches beyond its frame
 _BLOCK = 200  # frames at once, which stay in the cache
-_LOUD_DB, _SURE_DB, _APART_DB, _SOUNDING_DB = 12, 15, 20, 30  # below the loudest sound
+_SURE_DB, _APART_DB, _LOUD_DB, _SOUNDING_DB = 15, 20, 24, 30  # below the loudest sound
 _OVER_ROOM_DB = 6
 _SHORTEST, _PAUSE = 10, 25  # frames: of sound or voicing that can be measured, and of a pause
 _DIP_DB = 2  # between syllables
@@ -51,7 +51,8 @@ def _measure(pcm: np.ndarray) -> dict[str, float]:
     if sounding.sum() < _SHORTEST:
         return {}
     power, cpp, core = _in_blocks(spectra.analyse, sound, centres[sounding])
-    loud = levels[sounding] > np.percentile(levels[sounding], 90) - _LOUD_DB
+    # A weight, since one fricative that crossed a threshold would move a short word's measures.
+    loudness = (1 + (levels[sounding] - np.percentile(levels[sounding], 90)) / _LOUD_DB).clip(0, 1)
     lengths = np.diff(runs(~np.trim_zeros(sounding))).ravel()
     frames = sounding.sum() + lengths.sum()
 
@@ -74,10 +75,10 @@ def _measure(pcm: np.ndarray) -> dict[str, float]:
         "core_cpp_low": np.percentile(core, 20),
         "core_cpp_high": np.percentile(core, 90),
         "periodicity": periodicity[sounding].mean(),
-        "periodicity_loud": periodicity[sounding][loud].mean(),
+        "periodicity_loud": np.average(periodicity[sounding], weights=loudness),
         "level_sd": levels[sounding].std(),
         "level_step": np.median(np.abs(np.diff(levels[sounding], 2))),
-        **spectra.balance(power, loud),
+        **spectra.balance(power, loudness),
     }
     if own.sum() >= max(_SHORTEST, _LEAST_VOICED * len(own)):
         values |= _voice(sound, centres, np.where(voiced, f0, np.float32(np.nan)), power[own])
@@ -151,7 +152,6 @@ def _voice(
         "f0": np.median(f0[voiced]),
         "f0_sd": semitones.std(),
         "f0_step": np.abs(np.diff(semitones, 2)).clip(max=1).mean(),
-        "f0_jumps": np.mean(np.abs(semitones - np.median(semitones)) > 7),
         "vlhr": float(level(mean, 0, 600) - level(mean, 600, 7000)),
         **spectra.harmonics(power, f0[voiced]),
         **{f"comb_{n}": v for n, v in enumerate(spectra.combs(power, f0[voiced]))},

@@ -92,21 +92,23 @@ def is_narrow(power: np.ndarray, step: float) -> bool:
     return bool(drop > _CLIFF_DB or (drop > _DROP_DB and beyond < rounding + _DITHER_DB))
 
 
-def balance(power: np.ndarray, loud: np.ndarray) -> dict[str, float]:
-    """How the power is shared among frequencies, and how that varies in the `loud` frames."""
+def balance(power: np.ndarray, loudness: np.ndarray) -> dict[str, float]:
+    """How the power is shared among frequencies, and how that varies. `loudness` is 0 to 1."""
     hundreds = band(power, 100, _TOP_HZ).mean(axis=0).reshape(-1, 100 // BIN_HZ).sum(axis=1)
     octaves = np.log2(np.arange(150, _TOP_HZ, 100))
     sums = np.add.reduceat(power, _BAND_EDGES // BIN_HZ, axis=1)[:, :-1]
     bands = decibels(sums + 1e-5 * sums.sum(axis=1, keepdims=True))
     bands -= bands[:, _CORE_BANDS].mean(axis=1, keepdims=True)
-    core = bands[:, _CORE_BANDS]
+    core, loud = bands[:, _CORE_BANDS], loudness > 0.5
+    means = np.average(bands, axis=0, weights=loudness)
+    spreads = np.sqrt(np.average((bands - means) ** 2, axis=0, weights=loudness))
     return {
         "tilt": np.polyfit(octaves, decibels(hundreds), 1)[0],
         "lh_ratio": np.mean(level(power, 0, 4000) - level(power, 4000, 7000)),
         "shape_change": np.abs(core[loud] - np.median(core[loud], axis=0)).mean(),
         "shape_step": np.abs(core[3:] - core[:-3]).mean(),
-        **{f"band_{n}": mean for n, mean in enumerate(bands[loud].mean(axis=0))},
-        **{f"band_sd_{n}": spread for n, spread in enumerate(bands[loud].std(axis=0))},
+        **{f"band_{n}": mean for n, mean in enumerate(means)},
+        **{f"band_sd_{n}": spread for n, spread in enumerate(spreads)},
     }
 
 
@@ -132,14 +134,14 @@ def harmonics(power: np.ndarray, f0: np.ndarray) -> dict[str, float]:
     is_close = resolved & ~is_open & (upper > level(power, 1150, 1700) + 5)
     is_close &= murmur > level(power, 500, 800) + 5
     return {
-        "h1_h2": _median(h1 - h2),
-        "a1_p0": _median((strongest(550, 1100) - strongest(150, 460))[is_open]),
-        "a1_p1": _median((strongest(200, 510) - strongest(800, 1110))[is_close]),
+        "h1_h2": _mean(h1 - h2),
+        "a1_p0": _mean((strongest(550, 1100) - strongest(150, 460))[is_open]),
+        "a1_p1": _mean((strongest(200, 510) - strongest(800, 1110))[is_close]),
     }
 
 
-def _median(values: np.ndarray) -> float:
-    return float(np.median(values)) if len(values) >= _FEWEST_FRAMES else np.nan
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) >= _FEWEST_FRAMES else np.nan
 
 
 def combs(power: np.ndarray, f0: np.ndarray) -> np.ndarray:

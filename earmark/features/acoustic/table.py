@@ -144,7 +144,7 @@ MEASURES = (
 _FURTHER = (
     *("shape_change", "shape_step"),  # dB: the spectrum's shape from its median, and in 30 ms
     *("core_cpp", "core_cpp_sd", "core_cpp_low", "core_cpp_high"),  # within the telephone's band
-    *("periodicity", "periodicity_loud", "level_sd", "level_step", "f0_step", "f0_jumps"),
+    *("periodicity", "periodicity_loud", "level_sd", "level_step", "f0_step"),
     *("hnr_sd", "hnr_high"),
     *(f"comb_{n}" for n in range(4)),
     *(f"band_{n}" for n in range(12)),
