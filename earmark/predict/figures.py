@@ -5,9 +5,11 @@ from math import ceil, exp, log10
 
 from earmark.config import Scale
 from earmark.predict.manifest import direction
-from earmark.predict.results import Score, Scores
+from earmark.predict.results import RecordingScore, Score, Scores
+from earmark.systems.base import PhoneScore, WordScore
 
 WEAK = 0.35  # of the way from the best score of a word or a phone to the worst
+_STANDS_OUT = 0.1  # of the scale
 _STEPS = 2.5  # of the last digit, at the least, in half an interval
 _KINDS = {
     "rated": "were learnt from listeners' ratings of single {unit}s, {range}",
@@ -57,14 +59,22 @@ def detail_scale(scale: Scale, level: str, kinds: Mapping[str, str]) -> Scale:
     return scale.at(level) if kind == "rated" else scale
 
 
-def is_weak(scores: Scores, level: str, score: float | None) -> bool:
-    if score is None or level not in scores.detail_kinds:
+def is_weak(scores: Scores, recording: RecordingScore, part: WordScore | PhoneScore) -> bool:
+    level = "word" if isinstance(part, WordScore) else "phone"
+    if part.score is None or not (kind := scores.detail_kinds.get(level)):
         return False
-    if scores.detail_kinds[level] == "raw":  # a log probability
-        return exp(min(score, 0)) < WEAK
+    if kind == "raw":
+        return exp(min(part.score, 0)) < WEAK
     scale = detail_scale(scores.scale, level, scores.detail_kinds)
-    shortfall = scale.high - score if scale.higher_is_better else score - scale.low
-    return shortfall > WEAK * (scale.high - scale.low)
+
+    def shortfall(score: float) -> float:
+        gap = scale.high - score if scale.higher_is_better else score - scale.low
+        return gap / (scale.high - scale.low)
+
+    # Estimates follow their recording's score, so a hoarse voice would make every word weak.
+    must_stand_out = kind == "calibrated" and (level == "phone" or recording.word_details[1:])
+    least = shortfall(recording.score) + _STANDS_OUT if must_stand_out else 0
+    return shortfall(part.score) > max(WEAK, least)
 
 
 def describe_details(scores: Scores, phone: str = "phone") -> Iterator[str]:

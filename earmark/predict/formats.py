@@ -89,7 +89,7 @@ def _recordings(scores: Scores, shown: Figures) -> str:
             name, times = first.audio, f"{first.start:.1f}-{first.end:.1f}"
         cells = [shown.number(each.score, each.scale) for each in own]
         cells.append(shown.span(first.low, first.high, first.scale) * is_alone)
-        weak = [word.word for word in first.word_details if is_weak(scores, "word", word.score)]
+        weak = [word.word for word in first.word_details if is_weak(scores, first, word)]
         flags = dict.fromkeys(flag for each in own for flag in each.flags)
         rows.append([name * (name != above), times, *cells, listed(weak, 4), " ".join(flags)])
         above = name

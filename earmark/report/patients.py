@@ -135,17 +135,17 @@ class Page:
 
     def weak_prompts(self) -> tuple[list[RecordingScore], int]:
         """Those with the most weak words, in the order said, and how many more have any."""
-        weak = {r.id: sum(self.is_weak("word", w.score) for w in r.word_details) for r in self.said}
+        weak = {r.id: sum(self.is_weak(r, w) for w in r.word_details) for r in self.said}
         having = [each for each in self.said if weak[each.id]]
         worst = sorted(having, key=lambda each: -weak[each.id])[:_MOST_PROMPTS]
         return [each for each in having if each in worst], len(having) - len(worst)
 
     def weak_sounds(self) -> list[tuple[str, int, int, str]]:
         """The phones that were weak most often: how often, out of how many, and in what words."""
-        pairs = [(p, w) for each in self.said for w in each.word_details for p in w.phones]
+        said = [(p, w, r) for r in self.said for w in r.word_details for p in w.phones]
         sounds = []
-        for own in grouped(pairs, lambda pair: pair[0].phone):
-            if weak := [word.word for phone, word in own if self.is_weak("phone", phone.score)]:
+        for own in grouped(said, lambda each: each[0].phone):
+            if weak := [word.word for phone, word, r in own if self.is_weak(r, phone)]:
                 words = listed(dict.fromkeys(weak), 4)
                 sounds.append((own[0][0].phone, len(weak), len(own), words))
         return sorted(sounds, key=lambda each: -(each[1] ** 2) / each[2])[:_MOST_SOUNDS]

@@ -129,4 +129,7 @@ def test_the_table_is_plain_and_has_no_idle_decimals():
     table = " ".join(as_table(scores).split())
     assert "2.4 1.4 to 3.4 borderline to moderate 0.1 to 0.8" in table and "poor" in table
     assert not any(text in table for text in ("gop", "2.35", "fine", "\x1b"))
+    hoarse = [recording(x, word_details=(word("even", x), word("odd", x + 0.6))) for x in (3, 3.1)]
+    table = as_table(scores_of(hoarse, detail_kinds={"word": "calibrated"}))
+    assert "odd" in table and "even" not in table
     assert any("phones are estimates" in line for line in remarks(scores))
