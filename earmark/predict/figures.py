@@ -1,5 +1,6 @@
 """How scores are put into figures and words, alike in the terminal and on a patient's page."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from math import ceil, exp, log10
 
@@ -7,14 +8,15 @@ from earmark.config import Scale
 from earmark.predict.manifest import direction
 from earmark.predict.results import RecordingScore, Score, Scores
 from earmark.systems.base import PhoneScore, WordScore
+from earmark.wording import listed
 
 WEAK = 0.35  # of the way from the best score of a word or a phone to the worst
 _STANDS_OUT = 0.1  # of the scale
 _STEPS = 2.5  # of the last digit, at the least, in half an interval
 _KINDS = {
-    "rated": "were learnt from listeners' ratings of single {unit}s, {range}",
-    "calibrated": "are estimates, {range}: no listener rated single {unit}s for this model",
-    "raw": "only say how well a speech recogniser heard each {unit}, with 0 as the best",
+    "rated": "were learnt from listeners' ratings of them, and go {}",
+    "calibrated": "are estimates, since no listener rated them one by one, and go {}",
+    "raw": "only say how well a speech recogniser heard each one, with 0 as the best",
 }
 
 
@@ -79,10 +81,11 @@ def is_weak(scores: Scores, recording: RecordingScore, part: WordScore | PhoneSc
 
 def describe_details(scores: Scores, phone: str = "phone") -> Iterator[str]:
     """Which kind the scores of words and phones are. `phone` is what to call one."""
+    units = defaultdict(list)
     for level, kind in scores.detail_kinds.items():
         scale = detail_scale(scores.scale, level, scores.detail_kinds)
-        unit = phone if level == "phone" else level
-        yield f"The scores of {unit}s {_KINDS[kind].format(unit=unit, range=_range(scale))}."
+        units[_KINDS[kind].format(_range(scale))].append(f"{phone if level == 'phone' else level}s")
+    return (f"The scores of {listed(names)} {kind}." for kind, names in units.items())
 
 
 def _range(scale: Scale) -> str:

@@ -176,7 +176,8 @@ class Page:
             (r.visit, f"Flagged: {FLAGS[flag].partition(';')[0]}.", r.audio, r.start, r.end)
             for r in self.scores.recordings
             for flag in r.flags
-            if flag != "unfamiliar"  # an aside gives its cause
+            # An aside gives the cause of the one, and a wrong prompt that of the other.
+            if flag != "unfamiliar" and not (flag == "fallback" and "other-words" in r.flags)
         ]
         order = in_order(each[0] for each in found)
         found = sorted(dict.fromkeys(found), key=lambda each: order.index(each[0]))
