@@ -1,11 +1,15 @@
 """The reader, on workbooks with the irregularities of the real release."""
 
+import re
+import runpy
+
 import openpyxl
 import pytest
 from helpers import ROOT, recipe
 
 from earmark.config import Config
 from earmark.errors import Problems, UserError
+from earmark.evaluate.predictions import Line, write_lines
 from earmark.experiment.configure import FORMAT, _resolve
 from earmark.experiment.prepare import read_rated
 
@@ -80,3 +84,18 @@ def test_without_a_corpus_the_recipe_says_where_to_get_it(tmp_path):
 def test_the_recipes_choice_of_a_model_holds_only_if_it_is_trained(systems, packed):
     config = _resolve(ROOT / "egs/pvqd", {"systems": systems}, "corpus", FORMAT)
     assert config.pack.system == packed
+
+
+def test_the_papers_table_pairs_speakers_and_names_unfinished_arms(tmp_path):
+    test = runpy.run_path(str(ROOT / "egs/pvqd/papers.py"))["Test"](tmp_path, 2)
+    arms = {arm.name: arm for arm in test.arms}
+    for name, items, error in (("blstm_attention", 2, 5), ("all six sentences", 6, 2)):
+        lines = [
+            Line(f"{s}-{n}", str(s), 1, 10 * s, 10 * s + error, "")
+            for s in range(8)
+            for n in range(items)
+        ]
+        write_lines(test.predictions(arms[name]), lines)
+    text = test.write_table()
+    assert re.search(r"all six sentences .* blstm_attention .* -3\.000 \[-3\.00, -3\.00\]", text)
+    assert "have not finished: no copies, blstm_mean," in text

@@ -68,6 +68,8 @@ def test_a_model_and_a_table_are_judged_together_on_another_site(study, other_si
     assert "ghost" in printed.stderr and "Controls:" in printed.stdout
     assert "trained on" not in printed.stdout + printed.stderr
     assert (out / "report.html").is_file() and not list(out.rglob("*.wav"))
+    assert results["parts"]["phone"]["kinds"] == {"gop": "calibrated"}
+    assert read_rows(out / "phones.tsv", "\t")
 
     table = read_rows(out / "predictions.tsv", "\t")
     assert list(table[0]) == ["utt", "speaker", "fold", "rating", "prediction"]
