@@ -13,7 +13,8 @@ import numpy as np
 
 from earmark.systems.base import State
 
-PENALTIES = 10.0 ** np.arange(2.5, -2.6, -0.5)
+# A speaker who is left out still has a say through their copies, which would flatter smaller ones.
+PENALTIES = 10.0 ** np.arange(2.5, -1.1, -0.5)
 COPIES_WEIGHT = 1.0  # of a copy's squared move, beside a squared error
 ITEMS_WEIGHT = 0.2  # likewise, of an item's distance from the others that share its rating
 TIE = 1.03  # squared errors so close are equal, and the simpler fit is taken
