@@ -100,6 +100,7 @@ def test_the_engine_for_gpus_agrees_with_the_processors(tmp_path):
         network.remember(speech[1])
         read = network.decode(speech, texts) + network.decode(speech[1:], texts[:1])
         parts = [*speech[1].layers, *(network.logits(layers[-1]) for layers in read)]
+        parts += network.extend(speech, [[257], [257, 70]], most=3, end=10**6)
         results.append(np.concatenate(parts, axis=None))
     assert np.allclose(*results, atol=1e-3)
 

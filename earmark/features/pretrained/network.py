@@ -31,6 +31,7 @@ _ROWS = 256  # that are fed forward at once, so that their wide states stay in t
 _TOKENS = "decoder.embed_tokens"  # its weights also give the logits
 _SELF = ["self_attn.qkv", "self_attn.out_proj", "fc1", "fc2"]
 _ACROSS = ["encoder_attn.q", "encoder_attn.kv", "encoder_attn.out_proj"]
+_Past = dict[int, list[Array]]  # by layer, the keys and values of the tokens read so far
 _RECIPE = "whisper.2"  # changes with `_describe`, `_convert` and graphs.py
 
 
@@ -103,25 +104,34 @@ class WhisperNetwork:
         outputs = normalise(self._engine.get(states), *self._norms["encoder"])
         return [Encoded(each, layers) for each, *layers in _cut([outputs, *sounds], parts)]
 
-    def decode(self, speech: Sequence[Encoded], texts: Sequence[Text]) -> list[list[np.ndarray]]:
+    def decode(
+        self, speech: Sequence[Encoded], texts: Sequence[Text], pasts: Sequence[_Past] = ()
+    ) -> list[list[np.ndarray]]:
         """For each text, read against its speech, every layer's [tokens, width] states.
 
-        The last are normalised, ready for `logits`.
+        The last are normalised, ready for `logits`. With `pasts`, which start empty and are kept up
+        to date, only the tokens that are new to each are read.
         """
-        visible, put = [text.visible() for text in texts], self._engine.put
+        known = [len(past[0][0]) if past else 0 for past in pasts] or [0] * len(texts)
+        pairs, put = list(zip(texts, known, strict=True)), self._engine.put
+        visible = [text.visible()[first:] for text, first in pairs]
         masks = [put(np.where(each, np.float32(0), np.float32(-np.inf))[None]) for each in visible]
         places = np.concatenate([each.sum(axis=1) - 1 for each in visible])
-        tokens = [token for text in texts for token in text.tokens]
+        tokens = [token for text, first in pairs for token in text.tokens[first:]]
         states = put(self._stored(f"{_TOKENS}.weight", tokens) + self._places["decoder"][places])
         parts, frames = _parts(visible), _parts([each.states for each in speech])
-        heard, layers = self._joined([each.states for each in speech]), []
+        remembered, layers = all(each.memory for each in speech), []
+        heard = None if remembered else self._joined([each.states for each in speech])
         for index in range(self.config["decoder_layers"]):
             layer = f"decoder.layers.{index}"
-            own = zip(
-                _cut(self._apply(f"{layer}.self_attn.qkv", states), parts), masks, strict=True
-            )
-            states = states + self._attend(f"{layer}.self_attn", ([*x, mask] for x, mask in own))
-            if all(each.memory for each in speech):
+            own = _cut(self._apply(f"{layer}.self_attn.qkv", states), parts)
+            for new, past in zip(own, pasts, strict=False):
+                if index in past:
+                    new[1:] = map(self._engine.join, zip(past[index], new[1:], strict=True))
+                past[index] = new[1:]
+            masked = ([*each, mask] for each, mask in zip(own, masks, strict=True))
+            states = states + self._attend(f"{layer}.self_attn", masked)
+            if remembered:
                 memory = [list(map(put, each.memory[2 * index :][:2])) for each in speech]
             else:
                 memory = _cut(self._apply(f"{layer}.encoder_attn.kv", heard), frames)
@@ -149,13 +159,15 @@ class WhisperNetwork:
     ) -> list[list[int]]:
         """Up to `most` likeliest tokens after each start. `end` and the ids above it stop one."""
         texts, going = [list(start) for start in starts], list(range(len(starts)))
+        pasts: list[_Past] = [{} for _ in starts]
         for each in speech:
             self.remember(each)
         for _ in range(most):
             going = [n for n in going if len(texts[n]) < self.config["max_target_positions"]]
             if not going:
                 break
-            read = self.decode([speech[n] for n in going], [Text(texts[n]) for n in going])
+            heard, own = [speech[n] for n in going], [pasts[n] for n in going]
+            read = self.decode(heard, [Text(texts[n]) for n in going], own)
             best = self.logits(np.stack([layers[-1][-1] for layers in read])).argmax(axis=1)
             chosen = {
                 n: token for n, token in zip(going, best.tolist(), strict=True) if token < end
