@@ -5,7 +5,8 @@
 DIR is a finished run, with its packed model in DIR/exp/model. Each held-out speaker's sitting is
 halved at random, and the second half is passed through a room of their own, which is none of the
 rooms that earmark trains or measures with. The model of the speaker's fold scores both halves, and
-the packed model's margin judges them. The halves share no prompt, which is the harder case.
+the packed model's margin judges them. The halves share no prompt. To try the allowance for rooms
+alone, the second half is also compared with itself as it was recorded.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from other_rooms import reverberation
 
 from earmark.config.files import read_config
 from earmark.corpus.pcm import read_pcm
-from earmark.corpus.utterance import by_sitting
+from earmark.corpus.utterance import Utterance, by_sitting
 from earmark.evaluate.formatting import table
 from earmark.experiment.calibration import fold_scorer
 from earmark.experiment.finished import Experiment
@@ -35,15 +36,19 @@ HEADER = ["scale", "change claimed", "median margin", "score's change found 80% 
 HEADER += ["in the listeners' points"]
 
 
+def recording(utterance: Utterance, score: float) -> RecordingScore:
+    return RecordingScore("", score, None, None, "", "", (), "", (), utterance.text)
+
+
 def halves(
     experiment: Experiment, models: tuple[ScaleModel, ...], speakers: int | None
-) -> dict[str, list[Change]]:
-    """By scale, for each sitting."""
+) -> dict[str, dict[str, list[Change]]]:
+    """By what is compared and by scale, for each sitting."""
     random, source = np.random.default_rng(0), BatchSource(experiment.pinned_config)
     scorer = cache(partial(fold_scorer, experiment))
     held_out = {m.scale.name: experiment.pooled(m.scale.name, m.system).scores for m in models}
     sittings = [own for own in by_sitting(experiment.tested).values() if len(own) > 1]
-    found = defaultdict(list)
+    found: dict[str, dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
     for number in random.permutation(len(sittings))[:speakers]:
         own = [sittings[number][n] for n in random.permutation(len(sittings[number]))]
         room, half = reverberation(random), len(own) // 2
@@ -52,13 +57,11 @@ def halves(
         with source.holding(pcm):
             for model in models:
                 name = model.scale.name
-                before = [held_out[name][u.id] for u in own[:half]]
-                after = scorer(model.scale, model.system, own[0].fold).score_alone(moved, source)
-                first, second = (
-                    [RecordingScore("", float(x), None, None, "", "", (), name, ()) for x in scores]
-                    for scores in (before, after.scores)
-                )
-                found[name].append(compare(model, first, second, len(models)))
+                heard = scorer(model.scale, model.system, own[0].fold).score_alone(moved, source)
+                after = list(map(recording, moved, heard.scores.tolist()))
+                for case, takes in (("Two halves", own[:half]), ("The same takes", own[half:])):
+                    before = [recording(u, held_out[name][u.id]) for u in takes]
+                    found[case][name].append(compare(model, before, after, len(models)))
     return found
 
 
@@ -89,10 +92,11 @@ def main() -> None:
         models = read_manifest(Path("exp/model")).scales
         if not all(model.rooms and model.intervals.spread for model in models):
             parser.error("this model has no margin for a change")
-        found = halves(experiment, models, args.speakers)
-        print(table(HEADER, [row(experiment, m, found[m.scale.name]) for m in models]))
-    claimed = np.any([[c.verdict in ("better", "worse") for c in x] for x in found.values()], 0)
-    print(f"A change was claimed on any scale in {claimed.sum()} of {len(claimed)} sittings.")
+        for case, found in halves(experiment, models, args.speakers).items():
+            claims = [[c.verdict in ("better", "worse") for c in own] for own in found.values()]
+            claimed = np.any(claims, axis=0)
+            print(f"{case}: a change on any scale in {claimed.sum()} of {len(claimed)} sittings.\n")
+            print(table(HEADER, [row(experiment, m, found[m.scale.name]) for m in models]), "\n")
 
 
 if __name__ == "__main__":

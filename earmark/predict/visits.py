@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 from math import sqrt
-from statistics import NormalDist, fmean
+from statistics import NormalDist, fmean, pvariance
 from typing import Any
 
 from earmark.phonetics.prompts import plain_words
@@ -14,7 +14,9 @@ from earmark.predict.manifest import ScaleModel
 from earmark.predict.results import Change, RecordingScore
 from earmark.predict.takes import grouped
 
-FALSE_ALARMS = 0.05  # of unchanged speakers, on any of a model's scales
+_FALSE_ALARMS = 0.05  # of unchanged speakers, on one scale
+_ON_ALL_SCALES = 0.2  # summed. Scales move together, so about a quarter as many speakers have any
+_USUAL_WEIGHT = 2  # items: what held-out speakers' spread counts for, beside the speaker's own
 _COMPARABLE = {"fallback", "transcribed", "short", "long"}  # flags that say nothing of the room
 _DATES = (
     *("%Y %m %d", "%Y %m %d %H %M %S", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
@@ -57,32 +59,38 @@ def compare(
     if not (is_judged := all(visits)):
         visits = [[r for r in each if "repeated" not in r.flags] for each in (before, after)]
     old, new = (_by_prompt(each) for each in visits)
+    # `squares` shows how much this speaker's items vary, and `share` how much of that is left in
+    # the difference between the visits.
     if shared := sorted(old.keys() & new.keys() - {()}):
-        groups = [[each[prompt] for prompt in shared] for each in (old, new)]
+        moves = [fmean(new[prompt]) - fmean(old[prompt]) for prompt in shared]
+        of_one = fmean(1 / len(old[prompt]) + 1 / len(new[prompt]) for prompt in shared)
+        difference, share = fmean(moves), of_one / len(moves)
+        squares, freedom = pvariance(moves) / share, len(moves) - 1
     else:
-        groups = [[[r.score for r in each]] for each in visits]
-    first, second = (fmean(map(fmean, each)) for each in groups)
+        first, second = ([r.score for r in each] for each in visits)
+        difference, share = fmean(second) - fmean(first), 1 / len(first) + 1 / len(second)
+        squares = sum(len(each) * pvariance(each) for each in (first, second))
+        freedom = len(first) + len(second) - 2
 
     margin, spread = None, model.intervals.spread
     rooms = [move for name, move in model.rooms.items() if name != "telephone"]
     if is_judged and spread and rooms:
-        shares = sum(1 / len(scores) / len(each) ** 2 for each in groups for scores in each)
-        noise = sqrt(spread.within_speakers**2 * shares + max(rooms) ** 2)
-        widening = model.intervals.by_items[-1].widening.at((first + second) / 2).item()
-        margin = NormalDist().inv_cdf(1 - FALSE_ALARMS / scales / 2) * noise * widening
-    is_better = (second > first) == model.scale.higher_is_better
+        variance = (squares + _USUAL_WEIGHT * spread.within_speakers**2) / (freedom + _USUAL_WEIGHT)
+        deviations = NormalDist().inv_cdf(1 - min(_FALSE_ALARMS, _ON_ALL_SCALES / scales) / 2)
+        margin = deviations * sqrt(variance * share + max(rooms) ** 2)
+    is_better = (difference > 0) == model.scale.higher_is_better
     return Change(
         before[0].speaker,
         model.scale.name,
         before[0].visit,
         after[0].visit,
-        second - first,
+        difference,
         margin,
         len(shared),
         "cannot tell"
         if margin is None
         else "no clear change"
-        if abs(second - first) <= margin
+        if abs(difference) <= margin
         else "better"
         if is_better
         else "worse",
