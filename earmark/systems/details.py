@@ -128,7 +128,7 @@ def fit_scores(
         return state
     members = np.eye(len(counts), dtype=np.float32)[names[well]]
     centres = (members.T @ states[well] + states.mean(axis=0)) / (counts[:, None] + 1)
-    word_states = np.concatenate([said.word_states for said in saids])
+    word_states = np.concatenate([x.word_states for x in saids if x.word_states.size] or [[[]]])
     cues = np.concatenate([detailer.cues(said) for said in saids])
     own = {
         "phone.centres": centres.astype(np.float32),
@@ -207,7 +207,9 @@ class Detailer:
         # Among hundreds of components, the few cues must be louder to be noticed.
         cues = 2 * ((self.cues(said) - own["cues"][0]) / own["cues"][1]).clip(-_LIMIT, _LIMIT)
         phones = (said.states - own["phone.centres"][names]) @ own["phone.axes"]
-        words = (said.word_states - own["word.centre"]) @ own["word.axes"]
+        words = np.zeros((len(sizes), own["word.axes"].shape[1]))
+        if said.word_states.size and words.size:
+            words = (said.word_states - own["word.centre"]) @ own["word.axes"]
         phones = np.hstack([phones, cues], dtype=np.float32)
         words = np.hstack([words, cues[np.cumsum(sizes) - 1, :1]], dtype=np.float32)
         return Inputs(phones, names, words, sizes)

@@ -28,6 +28,7 @@ _WITH_PROMPT = [0.05] * _SOUND_PARTS + [0] + [0.125] * _PROMPT_PARTS + [0.2]
 MIXES = {"vowels": _BY_SOUND[:1], "unprompted": _BY_SOUND, "prompted": (*_BY_SOUND, _WITH_PROMPT)}
 _FEWEST_HOLDING = 10  # speakers of sustained vowels, for those to have a head of their own
 _MOSTLY = 0.8  # of a scale's rated utterances, which another scale must have too if it is to help
+_TRANSCRIPT_SHARE = 0.5  # of the prompted head: a transcript is kinder to speech than its prompt
 _AT_ONCE = 256  # utterances
 
 
@@ -78,7 +79,7 @@ class Encoder(System):
         while block := list(islice(heard, _AT_ONCE)):
             by_head = defaultdict(list)
             for index, (utterance, summary) in block:
-                name = "prompted" if with_prompts and len(summary.words) else "unprompted"
+                name = "prompted" if with_prompts and _is_read(summary) else "unprompted"
                 name = (
                     "vowels" if "vowels.mean" in self.state and self._is_held(utterance) else name
                 )
@@ -92,6 +93,10 @@ class Encoder(System):
                 if usual:
                     distances[indices] = novelty(usual, np.stack(list(map(_top, summaries))))
             for index, (utterance, summary) in block if kinds else []:
+                if summary.transcript and with_prompts:
+                    extras = self._extras(data, utterance)[None]
+                    (as_read,) = self._apply("prompted", [summary], extras)
+                    scores[index] += _TRANSCRIPT_SHARE * (as_read - scores[index])
                 scores[index], words = detailer.score(utterance, summary, scores[index])
                 details.append(words)
         found = Predictions(scores, fallbacks=fallbacks, evidence=gains, novelty=distances)
@@ -127,7 +132,7 @@ class Encoder(System):
         parts = [[u for u in speech if self._is_held(u) == kind] for kind in (False, True)]
         if all(len({u.speaker for u in part}) >= _FEWEST_HOLDING for part in parts):
             speech, held = parts
-        worded = [u for u in speech if len(Summary.from_matrix(rated.features("encoder", u)).words)]
+        worded = [u for u in speech if _is_read(Summary.from_matrix(rated.features("encoder", u)))]
         chosen = {"unprompted": speech, "vowels": held}
         chosen["prompted"] = worded if 2 * len(worded) > len(speech) else []
         for number, (name, utterances) in enumerate(chosen.items()):
@@ -155,6 +160,10 @@ class Encoder(System):
 
 def _summaries(data: Dataset) -> Iterator[Summary]:
     return map(Summary.from_matrix, data.all_features("encoder"))
+
+
+def _is_read(summary: Summary) -> bool:
+    return bool(len(summary.words)) and not summary.transcript
 
 
 def _views(summary: Summary, prompted: bool) -> list[np.ndarray]:

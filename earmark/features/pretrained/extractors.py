@@ -39,7 +39,8 @@ class EncoderSummaries(Extractor):
     def extract_all(self, speech: Iterable[tuple[np.ndarray, str]]) -> Iterator[np.ndarray]:
         """On one thread. Processes that are forked once the model is open share its weights."""
         for batch in self._batches(speech):
-            heard = [(windows(samples), words) for samples, _, words in batch]
+            unknown = None if self.reads_prompts and self.detailed else ()  # None is transcribed
+            heard = [(windows(samples), words or unknown) for samples, _, words in batch]
             summaries = self.listener.summarise(heard, self.detailed)
             for (_, runs, _), summary in zip(batch, summaries, strict=True):
                 placed = replace(summary, runs=runs.ravel() / RATE)

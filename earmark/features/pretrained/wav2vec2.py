@@ -44,10 +44,10 @@ class Wav2vec2:
 
     @one_thread()
     def summarise(
-        self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]], detailed: bool = True
+        self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word] | None]], detailed: bool = True
     ) -> list[Summary]:
         """From each utterance's windows and words. If not `detailed`, only to score it whole."""
-        return [self._summarise(x, [w.label for w in words], detailed) for x, words in batch]
+        return [self._summarise(x, [w.label for w in words or ()], detailed) for x, words in batch]
 
     def _summarise(self, windows: list[np.ndarray], words: list[str], detailed: bool) -> Summary:
         sounds, logits = [], []

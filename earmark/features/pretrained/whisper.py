@@ -8,16 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from earmark.corpus.utterance import RATE
+from earmark.errors import UserError
 from earmark.features.pretrained.network import Encoded, Text, WhisperNetwork
 from earmark.features.pretrained.spelling import Span, Speller
-from earmark.features.pretrained.summary import Summary, goodness, pack, summarise_sound
-from earmark.phonetics.prompts import Word
+from earmark.features.pretrained.summary import FRAME_RATE, Summary, goodness, pack, summarise_sound
+from earmark.phonetics.prompts import Word, read_prompt
 
 _LEEWAY = 0.4  # how far a window's words may differ from its share of the remaining time
 _PASSES = 3  # a word's best form can change with those before it, but seldom twice
 _CLEARLY = 2.0  # nats by which a form must lead, for the words after it to be read again
 _LOGIT_ROWS = 32
 _WELL_HEARD = -1.0  # mean goodness, which a wrong prompt does not reach
+_HEARD_AT_ALL = -1.5  # likewise, below which a transcript is a guess, and is not kept
+_TOKENS_A_SECOND = 7  # more than anyone says, so it stops only a transcript that repeats itself
+_QUIET_FRAMES = 100
 _LEAST_GAIN, _MOST_GAIN = -2.0, 4.0  # nats for one word, so that no word can decide for the rest
 
 
@@ -41,6 +45,7 @@ class _Reading:
 class _Progress:
     windows: list[np.ndarray]
     unread: list[Span]
+    transcripts: list[str] | None = None  # for each window, if they are to stand in for a prompt
     layers: list[list[np.ndarray]] = field(default_factory=list)  # for each window
     states: list[np.ndarray] = field(default_factory=list)  # likewise
     scores: list[float] = field(default_factory=list)  # for each word
@@ -53,7 +58,11 @@ class _Progress:
             return summary
         unscored = sum(span.words for span in self.unread)
         prompt = np.concatenate(self.states).mean(axis=0)
-        summary = replace(summary, prompt=prompt, words=np.array(self.scores + [np.nan] * unscored))
+        words = np.array(self.scores + [np.nan] * unscored)
+        if self.transcripts and goodness(words).mean() < _HEARD_AT_ALL:
+            return summary
+        transcript = " ".join(self.transcripts or [])
+        summary = replace(summary, prompt=prompt, words=words, transcript=transcript)
         if not detailed:
             return summary
         # A word that was never read has no state of its own, and takes the prompt's.
@@ -73,18 +82,28 @@ class Whisper:
         return Speller(self.name, self.folder, self.language)
 
     def summarise(
-        self, batch: Sequence[tuple[list[np.ndarray], Sequence[Word]]], detailed: bool = True
+        self,
+        batch: Sequence[tuple[list[np.ndarray], Sequence[Word] | None]],
+        detailed: bool = True,
     ) -> list[Summary]:
-        """From each utterance's windows and words. If not `detailed`, only to score it whole."""
+        """From each utterance's windows and words, or None to have those transcribed.
+
+        If not `detailed`, a summary serves only to score the utterance as a whole.
+        """
         prompts = [self.speller.spell(words) if words else [] for _, words in batch]
-        everyone = [_Progress(x, spans) for (x, _), spans in zip(batch, prompts, strict=True)]
+        everyone = [
+            _Progress(windows, spans, [] if words is None and self._can_write else None)
+            for (windows, words), spans in zip(batch, prompts, strict=True)
+        ]
         for index in range(max(len(each.windows) for each in everyone)):
             going = [each for each in everyone if index < len(each.windows)]
             heard, readers = self.network.encode([each.windows[index] for each in going]), []
+            self._transcribe(going, heard)
             for each, speech in zip(going, heard, strict=True):
                 each.layers.append(speech.layers)
                 if each.unread:
                     share = len(each.windows[index]) / sum(map(len, each.windows[index:]))
+                    share = 1 if each.transcripts else share
                     readers.append((each, self._offer(speech, each.unread, share), share))
             unsettled = [reading for _, reading, _ in readers]
             for _ in range(_PASSES):
@@ -95,6 +114,39 @@ class Whisper:
         if not detailed:
             return summaries
         return self._with_languages(self._with_gains(summaries, prompts), everyone)
+
+    def _transcribe(self, going: list[_Progress], heard: list[Encoded]) -> None:
+        """Add each window's likeliest words to what is to be read.
+
+        The decoder was trained with silence after the speech. Given none, it starts over.
+        """
+        wanted = {n: len(heard[n].states) for n, x in enumerate(going) if x.transcripts is not None}
+        if not wanted:
+            return
+        speech, limits = [], []
+        for index, frames in wanted.items():
+            quiet = self._long_silence[min(frames, len(self._long_silence) - _QUIET_FRAMES) :]
+            speech.append(Encoded(np.vstack([heard[index].states, quiet[:_QUIET_FRAMES]]), []))
+            limits.append(_TOKENS_A_SECOND * (frames // FRAME_RATE + 1))
+        starts = [self._preamble] * len(speech)
+        written = self.network.extend(speech, starts, max(limits), self.speller.end)
+        for index, tokens, limit in zip(wanted, written, limits, strict=True):
+            text, each = self.speller.tokeniser.decode(tokens[:limit]).strip(), going[index]
+            if words := read_prompt(text, self.language).words:
+                each.transcripts = [*(each.transcripts or []), text]
+                each.unread = each.unread + self.speller.spell(words)
+
+    @cached_property
+    def _can_write(self) -> bool:
+        """Speech without prompts is scored by its sound in any language, known or not."""
+        try:
+            return bool(self._preamble)
+        except UserError:
+            return False
+
+    @cached_property
+    def _long_silence(self) -> np.ndarray:
+        return self.network.encode([np.zeros(30 * RATE, np.float32)])[0].states
 
     def _with_languages(self, summaries: list[Summary], everyone: list[_Progress]) -> list[Summary]:
         openings = {n: each.opening for n, each in enumerate(everyone) if each.opening is not None}
@@ -115,7 +167,7 @@ class Whisper:
         """
         readings = {}
         for index, (summary, spans) in enumerate(zip(summaries, prompts, strict=True)):
-            if not np.isfinite(summary.words).any():
+            if not (spans and np.isfinite(summary.words).any()):
                 continue
             if goodness(summary.words).mean() > _WELL_HEARD:
                 summaries[index] = replace(summary, gain=_MOST_GAIN)
