@@ -37,6 +37,7 @@ _COMPONENTS = {"phone": 192, "word": 256}
 _ROWS_PER_COMPONENT = 20  # so that no component is one recording's
 _TEMPERATURE = 4.0  # a discriminant is too sure of itself by about this much
 _SHARE, _HALF_SHARE_AT = 0.5, 200  # the network's say in an utterance's score; rated utterances
+_PLAINLY_WRONG = 3.0  # a loss of goodness, and no less, may move a score across its whole scale
 _LIMIT = 6.0  # deviations
 
 
@@ -118,7 +119,8 @@ def fit_scores(
             np.array([" ".join(u.sitting) for u, _ in pairs])[rated], return_inverse=True
         )
         means = (np.bincount(sitting, x) / np.bincount(sitting) for x in (raw, wholes[rated]))
-        state["details.slope"] = np.array([sign * max(sign * fit_line(*means)[0], 0)])
+        steepest = (config.scale.high - config.scale.low) / _PLAINLY_WRONG
+        state["details.slope"] = sign * np.clip(sign * fit_line(*means)[:1], 0, steepest)
 
     levels = dict(
         zip((*_LEVELS, "whole"), map(np.concatenate, zip(*targets, strict=True)), strict=True)

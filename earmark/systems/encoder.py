@@ -28,7 +28,7 @@ _WITH_PROMPT = [0.05] * _SOUND_PARTS + [0] + [0.125] * _PROMPT_PARTS + [0.2]
 MIXES = {"vowels": _BY_SOUND[:1], "unprompted": _BY_SOUND, "prompted": (*_BY_SOUND, _WITH_PROMPT)}
 _FEWEST_HOLDING = 10  # speakers of sustained vowels, for those to have a head of their own
 _MOSTLY = 0.8  # of a scale's rated utterances, which another scale must have too if it is to help
-_TRANSCRIPT_SHARE = 0.5  # of the prompted head: a transcript is kinder to speech than its prompt
+_TRANSCRIPT_SHARE = 1 / 3  # of the prompted head: a transcript is kinder to speech than its prompt
 _AT_ONCE = 256  # utterances
 
 

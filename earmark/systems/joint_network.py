@@ -14,11 +14,11 @@ from earmark.systems.base import State
 
 _WIDTH = 64
 _MEMBERS = 4  # networks from different starts, whose scores are averaged
-_EPOCHS = 8
+_EPOCHS = 14
 _BATCH_PHONES, _FEWEST_BATCHES = 600, 20
-_LEARNING_RATE, _DECAY = 3e-3, 0.05
+_LEARNING_RATE, _DECAY = 3e-3, 0.3
 _INPUT_DROPOUT, _DROPOUT = 0.3, 0.2
-_LEVEL_WEIGHTS = (1.0, 1.0, 0.3)  # in the loss
+_LEVEL_WEIGHTS = (1.0, 1.0, 0.6)  # in the loss
 
 Array = Any  # numpy's or torch's
 Levels = tuple[np.ndarray, np.ndarray, np.ndarray]  # for [phones], [words] and [utterances]

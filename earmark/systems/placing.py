@@ -15,12 +15,13 @@ from earmark.corpus.utterance import Utterance
 from earmark.features.pretrained.summary import Summary, goodness, unpack
 from earmark.features.pretrained.waveform import speech_samples
 from earmark.phonetics.lexicon import Lexicon, words_of
-from earmark.phonetics.phones import BREAK
+from earmark.phonetics.phones import BREAK, SILENCE
 from earmark.systems.base import Fitting, State, from_array, nest, unnest
 from earmark.systems.dataset import Dataset
 
 _STEP = 0.01  # seconds, for a frame of the search
 _SHRINKAGE = 0.05  # of a covariance towards its diagonal, however many rows there are
+_AT_CUT = 10.0  # nats a step
 _ACOUSTIC_SCALE = 0.3  # a pretrained model's frames overlap, so each counts for less
 
 
@@ -70,9 +71,14 @@ class Placer:
         return [[way for way in ways if set(way) - {BREAK}][:most] or [("'",)] for ways in found]
 
     def place(
-        self, utterance: Utterance, scores: np.ndarray, frames: np.ndarray, times: np.ndarray
+        self,
+        utterance: Utterance,
+        scores: np.ndarray,
+        times: np.ndarray,
+        frames: np.ndarray,
+        rows: np.ndarray,
     ) -> Said | None:
-        """From each frame's log likelihoods, states, and start and end. None without words."""
+        """From each step's log likelihoods, times, and row of `frames`. None without words."""
         if not (words := words_of(utterance.text, self._language)):
             return None
         ways = self.pronunciations(utterance, words)
@@ -80,22 +86,24 @@ class Placer:
         (nodes,) = best_paths([graph], [scores])
         if nodes is None:  # too few frames for the phones, so each has them all
             pairs = [(p, n) for n, each in enumerate(ways) for p in each[0] if p != BREAK]
-            spans, ratios = np.tile([0, len(frames)], (len(pairs), 1)), np.full(len(pairs), np.nan)
+            spans, ratios = np.tile([0, len(scores)], (len(pairs), 1)), np.full(len(pairs), np.nan)
             seconds = np.full(spans.shape, np.nan)
         else:
             aligned = Aligned(graph, nodes, scores)
             spoken = [segment for segment in aligned.segments() if segment.word is not None]
             pairs = [(segment.phone, segment.word or 0) for segment in spoken]
             spans = np.array([(segment.start, segment.end) for segment in spoken])
-            ratios = _means(
-                phone_ratios(scores)[np.arange(len(nodes)), aligned.pdfs // STATES], spans
-            )
+            own = phone_ratios(scores)[np.arange(len(nodes)), aligned.pdfs // STATES]
+            ratios = np.array([own[start:end].mean() for start, end in spans])
             seconds = np.column_stack([times[spans[:, 0], 0], times[spans[:, 1] - 1, 1]])
         phones, owners = [phone for phone, _ in pairs], np.array([word for _, word in pairs])
         by_word = np.bincount(owners, ratios) / np.bincount(owners)
         return Said(
             *(words, phones, owners, seconds.clip(0, utterance.duration)),
-            *(_means(frames, spans), goodness(ratios)),
+            *(
+                np.array([frames[rows[start:end]].mean(axis=0) for start, end in spans]),
+                goodness(ratios),
+            ),
             *(np.empty((len(words), 0), np.float32), goodness(by_word)),
         )
 
@@ -116,8 +124,12 @@ class Placer:
         offsets = np.cumsum(lengths, dtype=float) - lengths
         run = np.searchsorted(offsets, (steps + 0.5) * _STEP) - 1
         times = (steps * _STEP + (starts - offsets)[run])[:, None] + [0, _STEP]
+        # Little is left of a pause that was cut short, so silence is favoured there.
+        silence = STATES * self.number(SILENCE)
+        for cut in np.flatnonzero(np.diff(run)):
+            scores[max(cut - 1, 0) : cut + 3, silence : silence + STATES] += _AT_CUT
         scores -= scores.max(axis=1, keepdims=True)
-        said = self.place(utterance, scores, frames[before], times)
+        said = self.place(utterance, scores, times, frames, before)
         if said and len(summary.words) == len(said.words):
             said = replace(said, word_goodness=goodness(summary.words))
             if len(summary.word_states):
@@ -190,7 +202,3 @@ def phone_ratios(scores: np.ndarray) -> np.ndarray:
     """[frames, pdfs] to [frames, phones]: each phone's log likelihood, less the best one's."""
     by_phone = scores.reshape(len(scores), -1, STATES).max(axis=2)
     return by_phone - by_phone.max(axis=1, keepdims=True)
-
-
-def _means(frames: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    return np.array([frames[start:end].mean(axis=0) for start, end in spans])

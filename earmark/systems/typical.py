@@ -127,7 +127,7 @@ class HmmSystem(System):
         frames = np.hstack([heard.frames, np.log1p(-phone_ratios(scores))])
         skipped = as_heard(data.source.recorded(u), self.config.front_end)[1] / RATE
         edges = self.front_end.mfccs.frame_starts(heard.kept[:, None] + [0, 1])
-        return placer.place(u, scores, frames, skipped + edges)
+        return placer.place(u, scores, skipped + edges, frames, np.arange(len(frames)))
 
     @cached_property
     def hmms(self) -> Hmms:

@@ -1,7 +1,7 @@
 """What a pretrained model makes of one utterance, and how an ark holds it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -65,34 +65,52 @@ def _parts(row: np.ndarray, sizes: int) -> list[np.ndarray]:
     return np.split(row[sizes:], row[:sizes].astype(int).cumsum())
 
 
-def summarise_sound(windows: Sequence[Sequence[np.ndarray]], detailed: bool) -> Summary:
-    """From each window's `sound_layers`, which are [frames, width]."""
-    layers = [np.concatenate(layer) for layer in zip(*windows, strict=True)]
-    sound = np.concatenate([layer.mean(axis=0) for layer in layers])
-    summary = Summary(sound, spread=layers[-1].std(axis=0))
-    if not detailed:
-        return summary
-    # The top layer tells phones apart best, and those below it say more exactly when they change.
-    chosen = layers[0], layers[len(layers) // 3]
-    frames = sum(layer / (layer.std(axis=1, keepdims=True) + 1e-6) for layer in chosen)
-    return replace(summary, frames=pack(np.asarray(frames)))
+class Sound:
+    """Gathers an utterance's windows. It keeps little of each, so that a passage fits in memory."""
+
+    def __init__(self, detailed: bool) -> None:
+        self._detailed, self._count = detailed, 0
+        self._sums, self._squares, self._frames = (list[np.ndarray]() for _ in range(3))
+
+    def add(self, layers: Sequence[np.ndarray]) -> None:
+        """One window's `sound_layers`, each [frames, width]."""
+        self._count += len(layers[0])
+        self._sums.append(np.concatenate([layer.sum(axis=0) for layer in layers]))
+        self._squares.append(np.square(layers[-1]).sum(axis=0, dtype=float))
+        if self._detailed:
+            # The top layer tells phones apart best, and a lower one says when they change.
+            top, lower = (
+                layer / (layer.std(axis=1, keepdims=True) + 1e-6)
+                for layer in (layers[0], layers[len(layers) // 3])
+            )
+            self._frames.append(top + lower)
+
+    def summary(self) -> Summary:
+        sound, squares = (np.sum(x, axis=0) / self._count for x in (self._sums, self._squares))
+        spread = np.sqrt((squares - sound[-len(squares) :] ** 2).clip(0), dtype=np.float32)
+        return Summary(
+            sound, spread=spread, frames=pack(self._frames) if self._frames else _nothing()
+        )
 
 
-def pack(states: np.ndarray) -> np.ndarray:
-    """[rows, width] in a sixth of the space: each channel has 16 levels across its range."""
-    low = states.min(axis=0)
-    step = (states.max(axis=0) - low) / _TOP
-    levels = np.rint((states - low) / step.clip(1e-30)).astype(np.int32).ravel()
-    levels = np.pad(levels, (0, -len(levels) % len(_SHIFTS))).reshape(len(_SHIFTS), -1)
-    numbers = (levels << _SHIFTS[:, None]).sum(axis=0)
-    return np.concatenate([states.shape, low, step, numbers], dtype=np.float32)
+def pack(blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """Blocks of [rows, width] in a sixth of the space: a channel has 16 levels across its range."""
+    low = np.min([block.min(axis=0) for block in blocks], axis=0)
+    step = (np.max([block.max(axis=0) for block in blocks], axis=0) - low) / _TOP
+    levels = np.vstack([np.rint((x - low) / step.clip(1e-30)).astype(np.uint8) for x in blocks])
+    digits = np.pad(levels.ravel(), (0, -levels.size % len(_SHIFTS))).reshape(len(_SHIFTS), -1)
+    numbers = sum(row.astype(np.int32) << shift for row, shift in zip(digits, _SHIFTS, strict=True))
+    return np.concatenate([levels.shape, low, step, numbers], dtype=np.float32)
 
 
 def unpack(packed: np.ndarray) -> np.ndarray:
     rows, width = packed[:2].astype(int)
     low, step, numbers = np.split(packed[2:], [width, 2 * width])
-    levels = (numbers.astype(np.int32) >> _SHIFTS[:, None]) & _TOP
-    return low + step * levels.ravel()[: rows * width].reshape(rows, width).astype(np.float32)
+    numbers = numbers.astype(np.int32)
+    levels = np.concatenate([(numbers >> shift).astype(np.uint8) & _TOP for shift in _SHIFTS])
+    states = step * levels[: rows * width].reshape(rows, width)
+    states += low
+    return states
 
 
 def goodness(log_probabilities: np.ndarray) -> np.ndarray:

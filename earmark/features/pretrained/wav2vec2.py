@@ -17,7 +17,7 @@ from earmark.features.pretrained.ctc import Vocabulary
 from earmark.features.pretrained.loading import incomplete
 from earmark.features.pretrained.names import adapter_language, has_ctc_head, read_json, unloadable
 from earmark.features.pretrained.products import one_thread, to_int8
-from earmark.features.pretrained.summary import Summary, sound_layers, summarise_sound
+from earmark.features.pretrained.summary import Sound, Summary, sound_layers
 from earmark.phonetics.lexicon import Lexicon
 from earmark.phonetics.prompts import Word
 
@@ -50,14 +50,14 @@ class Wav2vec2:
         return [self._summarise(x, [w.label for w in words or ()], detailed) for x, words in batch]
 
     def _summarise(self, windows: list[np.ndarray], words: list[str], detailed: bool) -> Summary:
-        sounds, logits = [], []
+        sound, logits = Sound(detailed), []
         for samples in windows:
             output = self._hear(samples)
             layers = output.hidden_states[1:]
-            sounds.append([layers[n][0].cpu().numpy() for n in sound_layers(len(layers))])
+            sound.add([layers[n][0].cpu().numpy() for n in sound_layers(len(layers))])
             if self.has_ctc:
                 logits.append(output.logits[0].cpu().numpy())
-        summary = summarise_sound(sounds, detailed)
+        summary = sound.summary()
         if not (self.has_ctc and words):
             return summary
         return replace(summary, words=self._vocabulary.score_words(np.concatenate(logits), words))

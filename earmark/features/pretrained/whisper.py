@@ -11,7 +11,7 @@ from earmark.corpus.utterance import RATE
 from earmark.errors import UserError
 from earmark.features.pretrained.network import Encoded, Text, WhisperNetwork
 from earmark.features.pretrained.spelling import Span, Speller
-from earmark.features.pretrained.summary import FRAME_RATE, Summary, goodness, pack, summarise_sound
+from earmark.features.pretrained.summary import FRAME_RATE, Sound, Summary, goodness, pack
 from earmark.phonetics.prompts import Word, read_prompt
 
 _LEEWAY = 0.4  # how far a window's words may differ from its share of the remaining time
@@ -45,15 +45,15 @@ class _Reading:
 class _Progress:
     windows: list[np.ndarray]
     unread: list[Span]
+    sound: Sound
     transcripts: list[str] | None = None  # for each window, if they are to stand in for a prompt
-    layers: list[list[np.ndarray]] = field(default_factory=list)  # for each window
-    states: list[np.ndarray] = field(default_factory=list)  # likewise
+    states: list[np.ndarray] = field(default_factory=list)  # for each window
     scores: list[float] = field(default_factory=list)  # for each word
     word_states: list[np.ndarray] = field(default_factory=list)  # likewise
     opening: np.ndarray | None = None  # see `_Reading`
 
     def summary(self, detailed: bool) -> Summary:
-        summary = summarise_sound(self.layers, detailed)
+        summary = self.sound.summary()
         if not self.states:
             return summary
         unscored = sum(span.words for span in self.unread)
@@ -68,7 +68,7 @@ class _Progress:
         # A word that was never read has no state of its own, and takes the prompt's.
         states = np.array(self.word_states + [prompt] * unscored)
         by_layer = states.reshape(len(states), -1, len(summary.spread))
-        return replace(summary, word_states=pack(by_layer.mean(axis=1)))
+        return replace(summary, word_states=pack([by_layer.mean(axis=1)]))
 
 
 class Whisper:
@@ -92,7 +92,9 @@ class Whisper:
         """
         prompts = [self.speller.spell(words) if words else [] for _, words in batch]
         everyone = [
-            _Progress(windows, spans, [] if words is None and self._can_write else None)
+            _Progress(
+                windows, spans, Sound(detailed), [] if words is None and self._can_write else None
+            )
             for (windows, words), spans in zip(batch, prompts, strict=True)
         ]
         for index in range(max(len(each.windows) for each in everyone)):
@@ -100,7 +102,7 @@ class Whisper:
             heard, readers = self.network.encode([each.windows[index] for each in going]), []
             self._transcribe(going, heard)
             for each, speech in zip(going, heard, strict=True):
-                each.layers.append(speech.layers)
+                each.sound.add(speech.layers)
                 if each.unread:
                     share = len(each.windows[index]) / sum(map(len, each.windows[index:]))
                     share = 1 if each.transcripts else share
