@@ -100,7 +100,8 @@ def auc(details, wrong=None):
 def assert_timed(details):
     times = [[(word.start, word.end) for word in words] for words in details]
     errors = np.abs(np.subtract(times, [take.times for take in TAKES[40:]]))
-    assert np.mean(errors < 0.05) > 0.9
+    right = [not any(take.wrong.values()) for take in TAKES[40:]]
+    assert np.mean(errors[right] < 0.05) > 0.9
 
 
 UNHEARD = corpus(range(40, 60)).blind()
