@@ -130,7 +130,9 @@ def fit_scores(
         return state
     members = np.eye(len(counts), dtype=np.float32)[names[well]]
     centres = (members.T @ states[well] + states.mean(axis=0)) / (counts[:, None] + 1)
-    word_states = np.concatenate([x.word_states for x in saids if x.word_states.size] or [[[]]])
+    word_states = np.concatenate(
+        [x.word_states for x in saids if x.word_states.size] or [np.empty((1, 0))]
+    )
     cues = np.concatenate([detailer.cues(said) for said in saids])
     own = {
         "phone.centres": centres.astype(np.float32),
@@ -159,18 +161,19 @@ class Detailer:
         self, utterance: Utterance, summary: Summary, overall: float
     ) -> tuple[float, list[WordScore]]:
         """From a pretrained model's features; see `judge`."""
-        return self.judge(self.placer.from_summary(utterance, summary), overall)
+        score, words = self.judge(self.placer.from_summary(utterance, summary), overall)
+        return overall if summary.transcript else score, words  # the network learnt from prompts
 
     def judge(self, said: Said | None, overall: float) -> tuple[float, list[WordScore]]:
-        """A score for the utterance that is at least as good as `overall`, and its words'."""
+        """The utterance's score, which is `overall` unless a network has a say, and its words."""
         if said is None:
             return overall, []
         own, learnt = self._own, dict[str, np.ndarray]()
         if self._network:
             found = predict_joint(self._network, self.inputs(said))
-            for name, scores in zip((*_LEVELS, "whole"), found, strict=True):
+            for name, standard in zip((*_LEVELS, "whole"), found, strict=True):
                 if (moments := own.get(f"{name}.ratings")) is not None:
-                    learnt[name] = moments[0] + moments[1] * scores
+                    learnt[name] = moments[0] + moments[1] * standard
         # Without the recogniser's reading of the words, the network has little to add.
         if "whole" in learnt and said.word_states.size:
             overall += float(own["share"][0] * (learnt["whole"][0] - overall))

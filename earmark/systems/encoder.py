@@ -94,8 +94,8 @@ class Encoder(System):
                     distances[indices] = novelty(usual, np.stack(list(map(_top, summaries))))
             for index, (utterance, summary) in block if kinds else []:
                 if summary.transcript and with_prompts:
-                    extras = self._extras(data, utterance)[None]
-                    (as_read,) = self._apply("prompted", [summary], extras)
+                    timing = self._extras(data, utterance)[None]
+                    (as_read,) = self._apply("prompted", [summary], timing)
                     scores[index] += _TRANSCRIPT_SHARE * (as_read - scores[index])
                 scores[index], words = detailer.score(utterance, summary, scores[index])
                 details.append(words)
