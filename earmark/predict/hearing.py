@@ -39,6 +39,7 @@ from earmark.systems.dataset import Dataset
 from earmark.systems.scorer import Scorer
 
 _LONGEST_ATTENDED_S = 30  # a map grows with the square of the length
+_NOVEL = 1.1  # ordinary speech passes 1 merely by saying other words than the training prompts
 _PRETRAINED_SHARE_S = 30  # of speech for a process at a time, where each second of it is slow
 
 
@@ -202,7 +203,7 @@ class Hearing:
                 is_doubted = summary.language < reference.language_limit
                 if is_doubted and shows_language(take.item.text, self.config.language):
                     return "it does not seem to be in the language that the model learnt from"
-        is_novel = any(each.novelty is not None and each.novelty[n] > 1 for each in found)
+        is_novel = any(each.novelty is not None and each.novelty[n] > _NOVEL for each in found)
         return "it sounds unlike the speech that the model learnt from" * is_novel
 
     def _note_muted(self, take: Take, log: Log) -> None:

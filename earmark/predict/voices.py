@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from earmark.align.cutting.cutter import Cutter
-from earmark.align.cutting.script import Script
+from earmark.align.cutting.script import Script, held_vowel
 from earmark.align.cutting.single import find_other_voice, without_other_voice
 from earmark.align.cutting.takes import Cuts
+from earmark.corpus.decoding import cut_clips
 from earmark.errors import UserError
+from earmark.features import acoustic
 from earmark.jobs.forks import spread
 from earmark.predict.inputs import Item, Log
 from earmark.predict.screening import Usual, measure
@@ -56,7 +58,8 @@ class Voices:
         kept = []
         for item in items:
             cuts = found.get(item.id)
-            if not isinstance(cuts, Cuts):  # reading it again gives the usual message
+            # If it could not be read, reading it again gives the usual message.
+            if not isinstance(cuts, Cuts) or self._has_only_false_vowels(item, cuts, script):
                 kept.append(item)
             elif not cuts.is_sitting:
                 sure = [take.text for take in cuts.takes if not take.doubt]
@@ -68,6 +71,16 @@ class Voices:
                 kept += _items(item, cuts)
                 _log_cuts(item, cuts, log)
         return kept
+
+    def _has_only_false_vowels(self, item: Item, cuts: Cuts, script: Script) -> bool:
+        """Words that are not on the list can pass for its vowels, and would score as bad ones."""
+        has_words = any(part.words for part in script.parts)
+        are_vowels = [held_vowel(take.text, self.language) for take in cuts.takes]
+        if not (has_words and are_vowels and all(are_vowels)):
+            return False
+        takes = list(_items(item, cuts)) if cuts.is_sitting else [item]
+        clips = (c for c in cut_clips([t.entry for t in takes]) if not isinstance(c, UserError))
+        return not any(acoustic.is_sustained(acoustic.measure(pcm)) for pcm, _ in clips)
 
     def alone(self, takes: Iterable[Take], usual: Usual, log: Log) -> Iterator[Take]:
         """The takes with any other voice silenced, less those that cannot be parted from it."""

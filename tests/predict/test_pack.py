@@ -237,7 +237,7 @@ def test_words_are_timed_in_the_users_file_and_summed_by_phone(study, model, tmp
     assert recording["words"] == [["me", 2]] and "transcribed" in recording["flags"]
     assert [each["name"] for each in speaker["phone_classes"]] == ["high vowel", "nasal"]
     assert "unfamiliar" not in speaker["flags"]
-    found.novelty[0] = 1.1
+    found.novelty[0] = 1.2
     assert "unfamiliar" in model.score(sheet).speakers[0].flags
 
 
