@@ -31,5 +31,6 @@ ffdnn: {epochs: 6, decay_epochs: 6}
 bigru_attention: {features: fbank, epochs: 6, decay_epochs: 6}
 xvector: {features: fbank, epochs: 6, decay_epochs: 6}
 
+augment: {rooms: 1} # each copy takes as long to extract as the corpus
 encoder: {model: openai/whisper-small}
 gop: {model: openai/whisper-small}
