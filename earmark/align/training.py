@@ -7,13 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from earmark.align.graph import STATES, Pronunciations
-from earmark.align.hmm import UNSEEN, Hmms, coefficients, powers
+from earmark.align.hmm import UNSEEN, Aligned, Hmms, coefficients, powers
 from earmark.config import Config, Hmm
 from earmark.corpus.utterance import Utterance
 from earmark.features.spectral import Mfccs
 from earmark.jobs.seeds import derive_seed
 from earmark.phonetics.lexicon import Lexicon, read_lexicon, words_of
-from earmark.phonetics.phones import BREAK, SILENCE
+from earmark.phonetics.phones import BREAK, SILENCE, phone_class
 
 _FRAMES_PER_GAUSSIAN = 40
 _PRIOR_FRAMES = 3.0  # pulls the estimates of rare states towards those of all speech
@@ -59,9 +59,16 @@ def training_sample(utterances: Sequence[Utterance], settings: Hmm, seed: int) -
 
 
 def train_hmms(
-    utterances: Sequence[Heard], settings: Hmm, progress: Callable[[float], None]
+    utterances: Sequence[Heard],
+    settings: Hmm,
+    progress: Callable[[float], None],
+    by_class: bool = False,
 ) -> Hmms:
-    """Mixtures stay single for the first third of the iterations, while boundaries settle."""
+    """Mixtures stay single for the first third of the iterations, while boundaries settle.
+
+    With `by_class`, all the states of a class of phones share one model for the first half. In a
+    corpus of few prompts, a phone's states would otherwise learn the sounds of its neighbours.
+    """
     phones = {p for u in utterances for word in u.pronunciations for each in word for p in each}
     names = [UNSEEN, SILENCE, *sorted(phones - {SILENCE, BREAK})]
     speech = np.concatenate([u.frames for u in utterances])
@@ -71,19 +78,34 @@ def train_hmms(
 
     graphs = [hmms.graph(u.pronunciations) for u in utterances]
     pdfs = np.concatenate([_flat_start(u, hmms) for u in utterances])
+    classes = [phone_class(name) or name for name in names]
+    shared = STATES * np.repeat([classes.index(each) for each in classes], STATES)
     for iteration in range(settings.iterations):
         growth = np.clip(2.4 * (iteration + 1) / settings.iterations - 0.8, 0, 1)
+        tied = by_class and iteration < settings.iterations // 2
+        pdfs = np.where(pdfs < 0, -1, shared[pdfs]) if tied else pdfs
         hmms = _reestimate(hmms, speech, pdfs, round(settings.gaussians**growth), prior)
+        if tied:
+            hmms = Hmms(names, hmms.log_weights[shared], hmms.means[shared], hmms.variances[shared])
         if iteration + 1 < settings.iterations:
             paths = hmms.align(zip(graphs, (u.frames for u in utterances), strict=True))
             pdfs = np.concatenate(
                 [
-                    np.full(len(u.frames), -1) if path is None else path.pdfs
+                    np.full(len(u.frames), -1) if path is None else _pdfs(path, evenly=tied)
                     for u, path in zip(utterances, paths, strict=True)
                 ]
             )
         progress((iteration + 1) / settings.iterations)
     return hmms
+
+
+def _pdfs(path: Aligned, evenly: bool) -> np.ndarray:
+    """States that share a model cannot tell their frames apart, so they get equal parts."""
+    if not evenly:
+        return path.pdfs
+    sizes = [segment.end - segment.start for segment in path.segments()]
+    states = np.concatenate([np.arange(size) * STATES // size for size in sizes])
+    return path.pdfs // STATES * STATES + states
 
 
 def _flat_start(utterance: Heard, hmms: Hmms) -> np.ndarray:

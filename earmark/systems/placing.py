@@ -156,7 +156,7 @@ def fit_aligner(
                 states.append((packed, len(samples) / 160))
     if not heard:
         return None
-    hmms = train_hmms(heard, config.hmm, lambda fraction: None)
+    hmms = train_hmms(heard, config.hmm, lambda fraction: None, by_class=True)
     paths = hmms.align((hmms.graph(each.pronunciations), each.frames) for each in heard)
 
     def examples() -> Iterable[tuple[np.ndarray, np.ndarray]]:
