@@ -42,7 +42,7 @@ def main() -> None:
         return np.c_[[(ratings[u.id], rounded[u.id]) for u in own], exact]
 
     found = list(spread(scores, [sittings[n] for n in order], available_cores()))
-    levels = {"an utterance": np.vstack(found), "a speaker": [x.mean(axis=0) for x in found]}
+    levels = {"an utterance": np.vstack(found), "a speaker": np.array([x.mean(0) for x in found])}
     rows = []
     for level, each in levels.items():
         columns = np.transpose(each)

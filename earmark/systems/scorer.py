@@ -76,7 +76,7 @@ class Scorer:
 def _show_members(stack: Predictions, members: list[Predictions], weights: np.ndarray) -> None:
     """A stack hears nothing itself. It shows its weightiest member's words, rated ones first."""
     learnt = ["rated" in each.detail_kinds.values() for each in members]
-    for member in (members[n] for n in np.lexsort((weights, learnt))[::-1]):
+    for member in (members[n] for n in np.lexsort(np.array([weights, learnt]))[::-1]):
         if stack.details is None:
             stack.details, stack.detail_kinds = member.details, member.detail_kinds
         if stack.novelty is None:
