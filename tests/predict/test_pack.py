@@ -16,6 +16,7 @@ from earmark.config.settings import Pack
 from earmark.corpus.audio import decode
 from earmark.errors import UserError
 from earmark.experiment import pack
+from earmark.experiment.steadiness import Trial
 from earmark.predict import formats
 from earmark.predict.manifest import write_manifest
 from earmark.predict.settings import pack_settings, unpack_settings
@@ -42,7 +43,8 @@ def edited(study, tmp_path, change, system="blstm_attention"):
     return folder
 
 
-def test_the_lowest_speaker_rmse_is_chosen_and_the_card_says_so(study):
+def test_the_lowest_speaker_rmse_is_chosen_and_the_card_says_so(study, monkeypatch):
+    monkeypatch.setattr(Trial, "in_rooms", lambda *given: {"noise": 0.0})
     results = json.loads((study.exp / "results.json").read_text())["systems"]
     best = min(SYSTEMS, key=lambda name: results[name]["speaker"]["rmse"]["value"])
     card = (study.packed(None) / "README.md").read_text()

@@ -52,21 +52,22 @@ def first(study, rows, tmp_path_factory):
 
 def test_encoder_alone_trains_no_hmm_and_extracts_no_mfcc(first):
     folder, printed = first
-    assert extracted(printed) == {"encoder": 24}
+    assert extracted(printed) == {"encoder": 24, "rooms": 24}
     assert not any((folder / name).exists() for name in ("exp/ali", "data/aug", "data/mfcc"))
 
 
 def test_new_speakers_and_ratings_cost_only_the_new_speech(first, study, rows, tmp_path):
     again = shutil.copytree(first[0], tmp_path / "again", ignore=shutil.ignore_patterns("cache"))
     edited = [rows[0] | {"score_1": 4 - float(rows[0]["score_1"]) or 1}, *rows[1:]]
-    assert extracted(study(again, edited)) == {"encoder": 12}
-    assert extracted(study(tmp_path / "fresh", edited, "--systems", "encoder")) == {"encoder": 36}
+    assert extracted(study(again, edited)) == {"encoder": 12, "rooms": 12}
+    fresh = study(tmp_path / "fresh", edited, "--systems", "encoder")
+    assert extracted(fresh) == {"encoder": 36, "rooms": 36}
     assert made(again) == made(tmp_path / "fresh")
 
 
 def test_a_cache_serves_another_experiment_with_other_folds(first, study, rows, tmp_path):
     options = "--systems", "encoder", "--cache", first[0] / "cache", "--folds", 3, "--seed", 5
-    assert extracted(study(tmp_path, rows[:-12], *options, last=3)) == {"encoder": 0}
+    assert extracted(study(tmp_path, rows[:-12], *options, last=3)) == {"encoder": 0, "rooms": 0}
     ark = "data/encoder/feats.1.ark"
     assert (tmp_path / ark).read_bytes() == (first[0] / ark).read_bytes()
 
@@ -74,13 +75,14 @@ def test_a_cache_serves_another_experiment_with_other_folds(first, study, rows, 
 def test_a_new_system_or_rating_repeats_only_what_it_changes(first, study, rows, tmp_path):
     folder = shutil.copytree(first[0], tmp_path / "more")
     printed = study(folder, rows[:-12], "--systems", "encoder blstm_attention", last=4)
-    assert extracted(printed) == {"encoder": 0, "mfcc": 24 * 6}
+    assert extracted(printed) == {"encoder": 0, "rooms": 0, "mfcc": 24 * 6}
     assert "4 fits finished, of which 2 needed no new training" in printed
 
     # Too small a change to move a fold, so the model that tests this speaker has not changed.
     edited = [rows[0] | {"score_1": abs(float(rows[0]["score_1"]) - 0.001)}, *rows[1:-12]]
     printed = study(folder, edited)
-    assert extracted(printed) == {"encoder": 0, "mfcc": 0} and "exp/ali: unchanged" in printed
+    assert extracted(printed) == {"encoder": 0, "rooms": 0, "mfcc": 0}
+    assert "exp/ali: unchanged" in printed
     assert "4 fits finished, of which 2 needed no new training" in printed
     study(tmp_path / "fresh", edited, "--systems", "encoder blstm_attention")
     assert made(folder) == made(tmp_path / "fresh")

@@ -43,6 +43,7 @@ class Recognised(Source):
             quality, said = self.heard[u.id]
             words = np.full(len(u.text.split()), quality - 10 if said else -12.0)
             gain = np.nan if not u.text else 4.0 if said else -1.0
+            quality += 0.3 * np.sin(1000 * quality)  # the sound is rougher, so that prompts count
             yield Summary(np.array([quality]), words[:1], words, gain).to_matrix()
 
 
