@@ -141,6 +141,8 @@ class Scoring(Section):
 
 class Pack(Section):
     system: str | None = None
+    marks: bool = True  # of the training recordings, by which they can be known again
+    credit: str = ""  # for the corpus, in the model's card
 
 
 def _words(given: Any) -> list[object]:

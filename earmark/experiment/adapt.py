@@ -170,7 +170,7 @@ def _describe(
     yield table(header, [row(each.scale.name) for each in manifest.scales])
     yield _METHOD
     if not has_marks:
-        yield "The model is too old to tell whether it was trained on these speakers."
+        yield "The model keeps no marks to tell whether it was trained on these speakers."
     elif any(map(_changes, corrections.values())):
         yield f"It also keeps a {MARK_BYTES}-byte mark of each of their recordings."
 

@@ -36,7 +36,6 @@ class Card:
     choices: list[Choice]  # for each scale
     training: list[Utterance]
     targets: Mapping[str, Targets]  # by the scale's name
-    stored_vectors: int
     presumed: list[Utterance]
 
     def text(self) -> str:
@@ -86,6 +85,7 @@ class Card:
                     f" {min(ratings):.1f} to {max(ratings):.1f}."
                 )
         yield "## Training data"
+        yield from filter(None, [literal(self.config.pack.credit)])
         yield " ".join(sentences)
         yield from describe_presumed(self.presumed)
         yield (
@@ -133,20 +133,19 @@ class Card:
             "Arrays as safetensors, and settings as JSON. It has no speaker's audio or name. Its"
             " one sound is synthetic: a probe, whose scores are checked whenever it is loaded."
         )
-        yield (
-            f"It keeps a {MARK_BYTES}-byte mark of each training recording, so that"
-            " `earmark evaluate` can tell when it is given one. No sound can be made from a mark,"
-            " and another take by the same speaker does not match it. Someone who has the very"
-            " recording can tell that it was trained on."
-        )
-        if self.stored_vectors:
+        yield "No training vectors are stored: its parameters are fitted to all speakers."
+        if self.config.pack.marks:
             yield (
-                f"**Training vectors are stored:** {self.stored_vectors:,}, each a summary of one"
-                " training utterance's sound and prompt. Someone who has another recording of a"
-                " speaker may be able to tell that they took part. Share it as you would the data."
+                f"It keeps a {MARK_BYTES}-byte mark of each training recording, so that"
+                " `earmark evaluate` can tell when it is given one. No sound can be made from a"
+                " mark, and another take by the same speaker does not match it. Someone who has the"
+                " very recording can tell that it was trained on."
             )
         else:
-            yield "No training vectors are stored: its parameters are fitted to all speakers."
+            yield (
+                "It keeps no mark of its training recordings, so `earmark evaluate` cannot tell"
+                " when it is given one. Do not judge it on the corpus that it learnt from."
+            )
         if prompts := self.manifest.prompts:
             yield (
                 f"It keeps the {count(len(prompts), 'prompt')} that its training speakers shared,"

@@ -177,7 +177,7 @@ def score_corpus(model: Model, rated: Rated, config: Config) -> Scores:
 
 
 def trained_on(model: Model, speech: list[Utterance]) -> list[Utterance] | None:
-    """The recordings that the model has learnt from. None if it is too old to tell."""
+    """The recordings that the model has learnt from. None if it keeps no marks."""
     heard = [model.was_trained_on(read_pcm(u.audio)) for u in speech]
     return None if None in heard else list(compress(speech, heard))
 
@@ -211,7 +211,9 @@ def _from_model(name: str, model: Model, rated: Rated, config: Config) -> _Said:
     ]
     said.cautions += [f"{name}: {caution}" for caution in model.manifest.cautions()]
     if (trained := trained_on(model, speech)) is None:
-        said.cautions.append(f"{name} is too old to tell whether it was trained on this speech.")
+        said.cautions.append(
+            f"{name} keeps no marks to tell whether it was trained on this speech."
+        )
     elif trained:
         speakers = count(len({u.speaker for u in trained}), "speaker")
         said.cautions.append(

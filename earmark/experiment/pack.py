@@ -82,7 +82,8 @@ def end(config: Config, data: Path, exp: Path) -> None:
     arrays.add(PROBE, {"pcm": pcm})
     training, presumed = experiment.split(refits[0])[0], experiment.presumed
     traits, marks = zip(*map(_examine, training + presumed), strict=True)
-    arrays.add(MARKS, {MARKS: np.array([list(mark) for mark in sorted(marks)], np.uint8)})
+    if config.pack.marks:
+        arrays.add(MARKS, {MARKS: np.array([list(mark) for mark in sorted(marks)], np.uint8)})
     arrays.save()
     stored, bundled = pack_settings((choice.system for choice in choices), pinned, folder)
     said = [(u.speaker, u.text) for u in sorted(training, key=lambda u: (u.speaker, u.offset))]
@@ -99,8 +100,7 @@ def end(config: Config, data: Path, exp: Path) -> None:
         checksums={str(path.relative_to(folder)): checksum(path) for path in files_under(folder)},
     )
     write_manifest(folder, manifest.model_dump(mode="json"))
-    vectors = max(_stored_vectors(arrays, model) for model in models)
-    card = Card(manifest, config, results, choices, training, experiment.targets, vectors, presumed)
+    card = Card(manifest, config, results, choices, training, experiment.targets, presumed)
     write_text(folder / CARD, card.text())
     _set_edited_card_aside(output)
     output.commit()
@@ -154,12 +154,6 @@ def _scale_model(
 def _examine(utterance: Utterance) -> tuple[Traits, bytes]:
     pcm = read_pcm(utterance.audio)
     return measure(pcm, utterance.quality), mark_of(pcm)
-
-
-def _stored_vectors(arrays: Arrays, model: ScaleModel) -> int:
-    """A system keeps any vectors of single training utterances under the name `examples`."""
-    held = (each for part in model.arrays for each in arrays.state(model, part).items())
-    return max((len(array) for key, array in held if key.split(".")[-1] == "examples"), default=0)
 
 
 def _set_edited_card_aside(output: Output) -> None:

@@ -172,7 +172,7 @@ class Model:
     def was_trained_on(self, pcm: np.ndarray) -> bool | None:
         """Whether these 16 kHz samples are a training recording's, however it has been saved since.
 
-        None if the model is too old to tell.
+        None if the model keeps no marks.
         """
         return None if self._marks is None else self._marks.find(pcm) is not None
 

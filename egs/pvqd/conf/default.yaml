@@ -22,4 +22,9 @@ train: # thirty networks: one for each scale in each fold
 
 augment: {rooms: 4}
 encoder: {model: openai/whisper-small}
-pack: {system: encoder} # the acoustic measures change with the room, and so does a fusion of them
+pack:
+  system: encoder # the acoustic measures change with the room, and so does a fusion of them
+  marks: false # the model is for sharing, so it keeps nothing of any one recording
+  credit: >-
+    The Perceptual Voice Qualities Database, by P. R. Walden and its clinicians (Mendeley Data,
+    doi:10.17632/9dz247gnyb.4; CC BY 4.0).

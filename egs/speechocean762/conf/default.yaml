@@ -34,3 +34,9 @@ xvector: {features: fbank, epochs: 6, decay_epochs: 6}
 augment: {rooms: 1} # each copy takes as long to extract as the corpus
 encoder: {model: openai/whisper-small}
 gop: {model: openai/whisper-small}
+pack:
+  system: encoder # a fusion with the acoustic measures changes with the room
+  marks: false # the model is for sharing, so it keeps nothing of any one recording
+  credit: >-
+    speechocean762, by Zhang et al. and its five experts (Interspeech 2021; OpenSLR 101;
+    CC BY 4.0).
