@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
+PYTHON = (ROOT / ".python-version").read_text().strip()
 
 
 def main() -> None:
@@ -27,8 +28,10 @@ def main() -> None:
             return
         print(f"Installing earmark into {VENV}. The first time takes minutes.", file=sys.stderr)
         project = f".[{','.join(extras)}]" if extras else "."
+        # An environment of another Python cannot be upgraded in place.
+        clear = [] if (VENV / "lib" / f"python{PYTHON}").is_dir() else ["--clear"]
         pip = [str(VENV / "bin" / "python"), "-m", "pip", "install", "--quiet", "-e", project]
-        for command in ([find_python(), "-m", "venv", str(VENV)], pip):
+        for command in ([find_python(), "-m", "venv", *clear, str(VENV)], pip):
             if subprocess.call(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr):
                 sys.exit(f"`{' '.join(command)}` failed. Mend the cause above, and run again.")
         for receipt in receipts:
@@ -40,12 +43,12 @@ def is_installed(receipts: list[Path], wanted: bytes) -> bool:
 
 
 def find_python() -> str:
-    if sys.version_info[:2] >= (3, 11):  # noqa: UP036, RUF100 (any python3 may run this file)
+    """That of .python-version, since a newer one may lack builds of the libraries."""
+    if "{}.{}".format(*sys.version_info) == PYTHON:
         return sys.executable
-    for minor in range(11, 20):
-        if found := shutil.which(f"python3.{minor}"):
-            return found
-    sys.exit("earmark needs Python 3.11 or newer. Put one on the PATH as python3.")
+    if found := shutil.which(f"python{PYTHON}"):
+        return found
+    sys.exit(f"earmark needs Python {PYTHON}. Put it on the PATH as python{PYTHON}.")
 
 
 if __name__ == "__main__":

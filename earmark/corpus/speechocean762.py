@@ -134,10 +134,7 @@ def _fetch(url: str, archive: Path) -> None:
 
 
 def _unpack(archive: Path, folder: Path) -> None:
-    """Writes plain files only, so nothing leads out of `folder`. A link becomes a copy.
-
-    tarfile's own filters came in Python 3.11.4, and Debian 12 has 3.11.2.
-    """
+    """Writes plain files only, so nothing leads out of `folder`. A link becomes a copy."""
     with tarfile.open(archive) as tar:
         for member in tar:
             if member.name.startswith("/") or ".." in Path(member.name).parts:

@@ -20,14 +20,12 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 from statistics import median_low
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from earmark.corpus.utterance import RATE
-
-Label = TypeVar("Label")
 
 # Only 200 to 1700 Hz is used, which telephones and all codecs keep. Times and sizes below count
 # samples of that band, at a quarter of the rate.
@@ -104,7 +102,7 @@ class _Kept(NamedTuple):
     sound: Callable[[], np.ndarray]
 
 
-class TwinIndex(Generic[Label]):
+class TwinIndex[Label]:
     """A clip's cost is bounded however many came before: buckets and candidates are capped."""
 
     def __init__(self) -> None:

@@ -2,17 +2,16 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from earmark.errors import UserError
-
-Work = TypeVar("Work")
-Done = TypeVar("Done")
 
 _inherited: tuple[Callable[[Any], Any], Sequence[Any]]
 
 
-def spread(function: Callable[[Work], Done], works: Sequence[Work], jobs: int) -> Iterator[Done]:
+def spread[Work, Done](
+    function: Callable[[Work], Done], works: Sequence[Work], jobs: int
+) -> Iterator[Done]:
     """`map`, in up to `jobs` processes. They are forked, so they share the loaded model."""
     torch = sys.modules.get("torch")
     # A GPU does not survive a fork, and nor do macOS's own libraries.

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def shard(items: Sequence[Item], costs: Sequence[float], job: int, jobs: int) -> list[Item]:
+def shard[Item](items: Sequence[Item], costs: Sequence[float], job: int, jobs: int) -> list[Item]:
     """Job `job` of `jobs`, from 1: a run of neighbours with about its share of the cost."""
     total = sum(costs)
     return [

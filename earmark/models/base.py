@@ -1,7 +1,6 @@
 """What the training loop asks of a network."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +10,6 @@ from earmark.models.ragged import Batch, Ragged
 
 # Frames that go through a network at once. Training keeps up to 20 kB for each.
 FRAME_CAP = 13_000
-
-Item = TypeVar("Item")
 
 
 class Network(nn.Module):
@@ -30,7 +27,7 @@ class Network(nn.Module):
         raise TypeError(f"{type(self).__name__} has no attention.")
 
 
-def capped(items: Iterable[Item], frames: Callable[[Item], int]) -> Iterator[list[Item]]:
+def capped[Item](items: Iterable[Item], frames: Callable[[Item], int]) -> Iterator[list[Item]]:
     """Runs of items with at most FRAME_CAP frames. A longer item comes alone."""
     piece: list[Item] = []
     total = 0

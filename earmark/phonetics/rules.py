@@ -2,9 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-Sounds = TypeVar("Sounds")
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ def parse_choice(readings: str) -> Choice:
     )
 
 
-class Rules(Generic[Sounds]):
+class Rules[Sounds]:
     """Reads a word from left to right. At each letter, the first pattern that matches is taken."""
 
     def __init__(self, rules: dict[str, Sounds]) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from earmark.systems.dataset import Source
 
 BATCH_S = 120
 _USUAL_S = 3.0  # of an item whose length cannot be guessed
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -71,14 +68,14 @@ class BatchSource(Source):
         return (self._matrices[kind, u.id] for u in utterances)
 
 
-def grouped(values: Iterable[Value], key: Callable[[Value], Hashable]) -> list[list[Value]]:
+def grouped[Value](values: Iterable[Value], key: Callable[[Value], Hashable]) -> list[list[Value]]:
     groups = defaultdict(list)
     for value in values:
         groups[key(value)].append(value)
     return list(groups.values())
 
 
-def batched(
+def batched[Value](
     values: Iterable[Value], seconds_of: Callable[[Value], float], seconds: float
 ) -> Iterator[list[Value]]:
     batch, total = [], 0.0

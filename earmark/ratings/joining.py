@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import TypeVar
 
 from earmark.corpus.entries import MISSING, broken_cells, parse_number
 from earmark.corpus.rows import Row, is_broken, tidy
@@ -21,9 +20,6 @@ _MOST_NAMED = 300
 _MAY_PART_PASSES = re.compile(
     r"pass|trial|rep|round|attempt|instance|order|listen|date|^time$|stamp|comment|note|remark|conf"
 )
-
-Key = TypeVar("Key")
-Item = TypeVar("Item")
 
 
 @dataclass
@@ -240,7 +236,7 @@ def _file_names(audio: object) -> list[str]:
     return list(dict.fromkeys([*("/".join(parts[-depth:]) for depth in (3, 2, 1)), stem]))
 
 
-def _grouped(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
+def _grouped[Key, Item](pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
     for key, item in pairs:
         if key:

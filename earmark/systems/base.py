@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from earmark.systems.dataset import Dataset
 from earmark.systems.other_words import Limits, is_judged, learn_limit
 
 State = dict[str, np.ndarray]
-Value = TypeVar("Value")
 PROMPT_LIMIT = "prompt_limit"  # in the state of a system that can tell when a prompt was not said
 
 
@@ -28,7 +27,7 @@ class Fitting:
     memo: dict[Hashable, Any] = field(default_factory=dict)  # one for all the scales of a job
     details: bool = True  # whether it is to score words and phones too
 
-    def shared(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def shared[Value](self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Work that ignores the ratings is done for one scale, and serves the others."""
         if key not in self.memo:
             self.memo[key] = make()

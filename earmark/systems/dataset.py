@@ -5,7 +5,6 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,8 +17,6 @@ from earmark.features.kinds import kind_of, make_extractor
 from earmark.features.pretrained.waveform import seconds_of_pause_cut
 from earmark.features.sounds import heard
 from earmark.ratings.table import Targets, speaker_scores
-
-Value = TypeVar("Value")
 
 
 class Source:
@@ -129,7 +126,7 @@ class Dataset:
     def where(self, keep: Callable[[Utterance], object]) -> "Dataset":
         kept = list(filter(keep, self.utterances))
 
-        def own(table: Mapping[str, Value]) -> dict[str, Value]:
+        def own[Value](table: Mapping[str, Value]) -> dict[str, Value]:
             return {u.id: table[u.id] for u in kept if u.id in table}
 
         return replace(
