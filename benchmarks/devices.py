@@ -7,6 +7,7 @@ import argparse
 import csv
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from earmark.config import Config
 from earmark.evaluate.formatting import table
 from earmark.experiment.fits import MODEL
 from earmark.simulate.corpus import simulate
+from earmark.systems.catalog import CATALOG
 
 VISIBLE = {"CPU": "", "GPU": os.environ.get("CUDA_VISIBLE_DEVICES", "0")}
 
@@ -26,7 +28,11 @@ VISIBLE = {"CPU": "", "GPU": os.environ.get("CUDA_VISIBLE_DEVICES", "0")}
 def seconds(
     device: str, recipe: str, folder: Path, first: int, last: int, *options: object
 ) -> float:
+    """Nothing is reused from an earlier run."""
     ENVIRONMENT["CUDA_VISIBLE_DEVICES"] = VISIBLE[device]
+    made = {3: ["data/encoder"], 4: [f"exp/{name}" for name in CATALOG]}
+    for path in made.get(first, []):
+        shutil.rmtree(folder / path, ignore_errors=True)
     return stages(recipe, folder, first, last, *options).seconds
 
 
@@ -68,17 +74,19 @@ def agreement(scratch: Path, model: str) -> None:
 
 
 def speed(scratch: Path, model: str) -> None:
-    for recipe in ("hypernasality", "intelligibility"):
-        seconds("CPU", recipe, scratch / recipe, 0, 3)
-        for device in VISIBLE:
-            taken = seconds(device, recipe, scratch / recipe, 4, 4)
-            print(f"{recipe}, stage 4, {device}: {taken:.0f} s", flush=True)
+    recipe = "hypernasality"
+    seconds("CPU", recipe, scratch / recipe, 0, 3)
+    for device in VISIBLE:
+        taken = seconds(device, recipe, scratch / recipe, 4, 4)
+        print(f"{recipe}, stage 4, {device}: {taken:.0f} s", flush=True)
 
 
 def pretrained(scratch: Path, model: str) -> None:
-    folder, systems = scratch / "pretrained", ["encoder", "gop", "fusion"]
+    folder, systems = scratch / "pretrained", ["encoder"]
     sheet = simulate("hypernasality", folder / "corpus")
-    options = configured(folder, systems=systems, encoder={"model": model}, gop={"model": model})
+    options = configured(
+        folder, systems=systems, folds=2, augment={"rooms": 0}, encoder={"model": model}
+    )
     seconds("CPU", "hypernasality", folder, 0, 2, *options, "--corpus", sheet)
     runs = []
     for device in ("CPU", "GPU", "GPU"):
