@@ -47,7 +47,8 @@ class Encoder(System):
         heads = fitting.shared(key, lambda: list(self._heads(rated, scales, fitting)))
         for name, utterances, head in heads:
             extras = np.array([self._extras(rated, u) for u in utterances])
-            self.state |= nest(name, head.state(names.index(self.config.scale.name), extras))
+            views = None if name == "prompted" else _SOUND_PARTS + 1
+            self.state |= nest(name, head.state(names.index(self.config.scale.name), extras, views))
         self.state |= nest("novelty", fitting.shared(("novelty", *key), lambda: _usual(rated)))
         if self._reads_prompts:
             gains = fitting.shared(
@@ -135,6 +136,8 @@ class Encoder(System):
         worded = [u for u in speech if _is_read(Summary.from_matrix(rated.features("encoder", u)))]
         chosen = {"unprompted": speech, "vowels": held}
         chosen["prompted"] = worded if 2 * len(worded) > len(speech) else []
+        if serves_both := len(worded) == len(speech):  # its fit has tried the sound alone too
+            del chosen["unprompted"]
         for number, (name, utterances) in enumerate(chosen.items()):
             if not utterances:
                 continue
@@ -143,7 +146,10 @@ class Encoder(System):
             targets = np.transpose([_filled(scales[s], utterances) for s in sorted(scales)])
             speakers = np.array([u.speaker for u in utterances])
             groups = _groups(utterances, targets)
-            yield name, utterances, Head(examples, MIXES[name], targets, groups, speakers)
+            head = Head(examples, MIXES[name], targets, groups, speakers)
+            yield name, utterances, head
+            if serves_both and name == "prompted":
+                yield "unprompted", utterances, head
 
     def _examples(self, data: Dataset, utterances: list[Utterance], prompted: bool) -> Examples:
         def versions(utterance: Utterance) -> list[list[np.ndarray]]:

@@ -92,31 +92,33 @@ class Head:
         self._targets = ((targets[first] - self._offsets) / self._units).astype(np.float32)
 
         own = examples.features[examples.originals]
-        centre = self._means(own).mean(axis=0)
-        own -= centre
+        self._centre = self._means(own).mean(axis=0)
+        own -= self._centre
         scatter = self._scatter(own)
-        fits = [self._ridge(own, scatter, examples.gains(mix)) for mix in mixes]
-        self._mixes = _first_best(np.array([each.errors for each in fits]))
-        chosen = self._mixes, np.arange(targets.shape[1])
-        best = _Ridge(*(np.array(part)[chosen] for part in zip(*fits, strict=True)))
-        self._left_out, self._penalties = best.left_out.T, best.penalties
-        self._shared = examples.state | {
-            "weights": examples.expand(best.weights.T),
-            "biases": -best.weights @ centre,
-        }
+        self._fits = [(len(mix), self._ridge(own, scatter, examples.gains(mix))) for mix in mixes]
 
-    def state(self, scale: int, extras: np.ndarray) -> State:
-        """`extras` is [utterances, any]: more inputs, which only this scale's link sees."""
-        width = self._left_out.shape[1] + extras.shape[1]
-        state = self._shared | {
+    def state(self, scale: int, extras: np.ndarray, views: int | None = None) -> State:
+        """`extras` is [utterances, any]: more inputs, which only this scale's link sees. With
+        `views`, it is for inputs that have only so many of them.
+        """
+        views = views or len(self.examples.bases)
+        fits = [fit for needed, fit in self._fits if needed <= views]
+        chosen = _first_best(np.array([each.errors for each in fits]))
+        every = np.arange(len(chosen))
+        best = _Ridge(*(np.array(part)[chosen, every] for part in zip(*fits, strict=True)))
+        left_out, dims = best.left_out.T, sum(map(len, self.examples.bases[:views]))
+        width = len(chosen) + extras.shape[1]
+        state = {name: values[:dims] for name, values in self.examples.state.items()} | {
+            "weights": self.examples.expand(best.weights.T)[:dims],
+            "biases": -best.weights @ self._centre,
             "extras": np.stack([extras.mean(axis=0), extras.std(axis=0) + 1e-3]),
             "waves": np.random.default_rng(0).normal(0, _BEND / np.sqrt(width), (width, _WAVES)),
             "offset": self._offsets[[scale]],
-            "mix": self._mixes[[scale]],
-            "penalty": self._penalties[[scale]],
+            "mix": chosen[[scale]],
+            "penalty": best.penalties[[scale]],
         }
-        features = self._means(_link_features(state, self._left_out, extras))
-        residuals = self._targets[:, scale] - self._means(self._left_out)[:, scale]
+        features = self._means(_link_features(state, left_out, extras))
+        residuals = self._targets[:, scale] - self._means(left_out)[:, scale]
         penalty = (np.mean(residuals**2) + 1e-3) / _LINK_VARIANCE * np.eye(features.shape[1])
         link = np.linalg.solve(features.T @ features + penalty, features.T @ residuals)
         link[2 * _WAVES + scale] += 1 / _STRAIGHT  # the score that the link corrects
