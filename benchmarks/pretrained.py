@@ -121,6 +121,8 @@ def rows(sentences: Sequence[Speech], size: float, scratch: Path) -> Iterator[li
         ("whisper-small, AVX2 alone", WHISPER, AVX2, 0.2, list(MINUTES)),
         ("wav2vec2-base-960h", WAV2VEC2, [], 0.1, ["sentences"]),
     ]:
+        if limits and arithmetic() != "int8-vnni":  # there is nothing to hide
+            continue
         if model == WHISPER:
             measure(["env", *limits, *PEER, "peak", scratch / "peak"])
         peak = float((scratch / "peak").read_text())
