@@ -53,6 +53,9 @@ def compose(sentences: Sequence[Speech], kind: str, minutes: float) -> list[Spee
     if kind != "passages":
         return chosen
     parts = [chosen[core::CORES] for core in range(CORES)]
+    for part in parts:
+        while sum(len(pcm) for pcm, _ in part) > minutes / CORES * 60 * RATE:
+            part.pop()  # an utterance may not last over ten minutes
     return [(np.concatenate([p for p, _ in x]), " ".join(t for _, t in x)) for x in parts]
 
 

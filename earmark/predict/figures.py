@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from math import ceil, exp, log10
 
+from earmark.align.cutting.script import held_vowel
 from earmark.config import Scale
 from earmark.predict.manifest import direction
 from earmark.predict.results import RecordingScore, Score, Scores
@@ -64,6 +65,8 @@ def detail_scale(scale: Scale, level: str, kinds: Mapping[str, str]) -> Scale:
 def is_weak(scores: Scores, recording: RecordingScore, part: WordScore | PhoneScore) -> bool:
     level = "word" if isinstance(part, WordScore) else "phone"
     if part.score is None or not (kind := scores.detail_kinds.get(level)):
+        return False
+    if held_vowel(recording.text, ""):  # it has no word to get wrong
         return False
     if kind == "raw":
         return exp(min(part.score, 0)) < WEAK

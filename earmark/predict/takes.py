@@ -110,6 +110,8 @@ def read_takes(
         for item, clip in zip(group, cut_clips([each.entry for each in group]), strict=True):
             audio = str(item.entry.audio)
             name = "it" if audio == item.entry.row.place else audio  # a loose file is its own place
+            if item.is_cut:
+                name = f"the take at {item.entry.start:g} s"
             if isinstance(clip, UserError):
                 log.errors.append(str(clip).removeprefix(f"{audio}: "))
                 log.aside(item, "Not scored: it is silent, or could not be read.")

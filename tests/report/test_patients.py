@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ from helpers import RATE, write_wav
 from scored import recording, scale_model, scores_of
 
 from earmark.corpus.textgrids import read_textgrid
+from earmark.predict.figures import is_weak
 from earmark.predict.formats import as_table, remarks
 from earmark.predict.reference import Band, Reference
 from earmark.predict.results import Aside
@@ -133,3 +135,10 @@ def test_the_table_is_plain_and_has_no_idle_decimals():
     table = as_table(scores_of(hoarse, detail_kinds={"word": "calibrated"}))
     assert "odd" in table and "even" not in table
     assert any("phones are estimates" in line for line in remarks(scores))
+
+
+@pytest.mark.parametrize(("text", "is_listed"), [("/a/", False), ("bus", True)])
+def test_a_sustained_vowel_is_no_weak_word(text, is_listed):
+    take = replace(recording(3.5), text=text, word_details=(word(text, 3.5),))
+    scores = scores_of([take], detail_kinds=KINDS)
+    assert is_weak(scores, take, take.word_details[0]) == is_listed
