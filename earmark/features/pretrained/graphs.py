@@ -133,7 +133,7 @@ def calibration_sound(seconds: float, seed: int) -> np.ndarray:
             peaks = rng.uniform([250, 900, 2300, 3300], [850, 2200, 3100, 4200])
             shape = np.prod([1 / (1 - (hertz / f) ** 2 + 100j * hertz / f**2) for f in peaks], 0)
         else:
-            source, level = rng.normal(size=count), rng.choice([0, 0.005, 0.03])
+            source, level = rng.normal(size=count), float(rng.choice([0, 0.005, 0.03]))
             shape = 1 / (1 + ((hertz - rng.uniform(1500, 7000)) / 1000) ** 2)
         sound = np.fft.irfft(np.fft.rfft(source) * shape, count)
         syllables.append(level * sound / sound.std() * np.hanning(count) ** 0.5)
