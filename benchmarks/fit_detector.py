@@ -128,7 +128,7 @@ def make_pools(clips: list[Clip]) -> Pools:
 
 
 def draw(pools: Pools, shares: dict[str, float], most: int) -> np.ndarray:
-    pool = pools[random.choice(list(shares), p=list(shares.values()))]
+    pool = pools[str(random.choice(list(shares), p=list(shares.values())))]
     powers = pool[random.integers(len(pool))]
     start = random.integers(max(len(powers) - most, 0) + 1)
     return powers[start : start + most]
