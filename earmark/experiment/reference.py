@@ -30,8 +30,7 @@ _LANGUAGE_SAMPLE = 500  # utterances
 def make_reference(
     experiment: Experiment, models: Sequence[ScaleModel], training: list[Utterance]
 ) -> Reference:
-    heard = training + experiment.presumed
-    ages = age_range([parse_number(u.metadata.get("age", "")) for u in heard])
+    ages = age_range([parse_number(u.metadata.get("age", "")) for u in training])
     parts = {part for model in models for part in parts_of(model.system, experiment.config)}
     has_encoder = any("encoder" in spec_of(part).features(experiment.config) for part in parts)
     limit = _language_limit(experiment, training) if has_encoder else None
