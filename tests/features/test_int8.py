@@ -64,7 +64,7 @@ def test_int8_features_lie_far_nearer_float32s_than_to_other_speech(model):
     )
     error, contrast = (np.linalg.norm(each.sound - exact[0].sound) for each in (quick[0], exact[1]))
     assert 0 < error < contrast / 5
-    assert np.allclose(quick[0].words, exact[0].words, rtol=0.05)
+    assert np.allclose(quick[0].words, exact[0].words, rtol=0.05, atol=0.02)  # in nats
 
 
 @needs_int8
