@@ -1,9 +1,8 @@
 """A bidirectional LSTM or GRU layer over ragged batches."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
+from torch.nn.utils import rnn
 
 from earmark.models.backend import kernels_for
 from earmark.models.ragged import Ragged
@@ -25,14 +24,7 @@ class Bidirectional(nn.Module):
 
     def reference(self, frames: Ragged) -> Tensor:
         """Torch's own module on packed sequences, which is fast on a GPU only."""
-        lengths = np.array(frames.lengths)
-        longest_first, steps = (
-            np.argsort(-lengths, kind="stable"),
-            np.arange(lengths.max())[:, None],
-        )
-        # One gather each way. Torch's helpers launch several kernels for every sequence.
-        is_real = steps < lengths[longest_first]
-        order = ((lengths.cumsum() - lengths)[longest_first] + steps)[is_real]
-        there, back = torch.from_numpy(np.stack([order, order.argsort()])).to(frames.values.device)
-        packed = PackedSequence(frames.values[there], torch.from_numpy(is_real.sum(axis=1)))
-        return self.rnn(packed)[0].data[back]
+        packed, _ = self.rnn(rnn.pack_sequence(list(frames.sequences()), enforce_sorted=False))
+        padded, _ = rnn.pad_packed_sequence(packed, batch_first=True)
+        lengths = torch.tensor(frames.lengths, device=padded.device)
+        return padded[torch.arange(padded.shape[1], device=padded.device) < lengths[:, None]]
