@@ -30,7 +30,7 @@ def seconds(
 ) -> float:
     """Nothing is reused from an earlier run."""
     ENVIRONMENT["CUDA_VISIBLE_DEVICES"] = VISIBLE[device]
-    made = {3: ["data/encoder"], 4: [f"exp/{name}" for name in CATALOG]}
+    made = {3: ["data/encoder", "data/rooms"], 4: [f"exp/{name}" for name in CATALOG]}
     for path in made.get(first, []):
         shutil.rmtree(folder / path, ignore_errors=True)
     return stages(recipe, folder, first, last, *options).seconds
@@ -74,19 +74,17 @@ def agreement(scratch: Path, model: str) -> None:
 
 
 def speed(scratch: Path, model: str) -> None:
-    recipe = "hypernasality"
-    seconds("CPU", recipe, scratch / recipe, 0, 3)
-    for device in VISIBLE:
-        taken = seconds(device, recipe, scratch / recipe, 4, 4)
-        print(f"{recipe}, stage 4, {device}: {taken:.0f} s", flush=True)
+    for recipe in ("hypernasality", "intelligibility"):
+        seconds("CPU", recipe, scratch / recipe, 0, 3)
+        for device in VISIBLE:
+            taken = seconds(device, recipe, scratch / recipe, 4, 4)
+            print(f"{recipe}, stage 4, {device}: {taken:.0f} s", flush=True)
 
 
 def pretrained(scratch: Path, model: str) -> None:
-    folder, systems = scratch / "pretrained", ["encoder"]
+    folder, systems = scratch / "pretrained", ["encoder", "gop", "fusion"]
     sheet = simulate("hypernasality", folder / "corpus")
-    options = configured(
-        folder, systems=systems, folds=2, augment={"rooms": 0}, encoder={"model": model}
-    )
+    options = configured(folder, systems=systems, encoder={"model": model}, gop={"model": model})
     seconds("CPU", "hypernasality", folder, 0, 2, *options, "--corpus", sheet)
     runs = []
     for device in ("CPU", "GPU", "GPU"):
