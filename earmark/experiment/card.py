@@ -8,7 +8,7 @@ from earmark.corpus.twins import MARK_BYTES
 from earmark.corpus.utterance import Utterance
 from earmark.evaluate.formatting import ABSENT, figure, literal, table
 from earmark.evaluate.results import YARDSTICKS, Results
-from earmark.experiment.choice import Choice, usual_move
+from earmark.experiment.choice import Choice
 from earmark.experiment.presumed import describe_presumed
 from earmark.predict.intervals import NEGLIGIBLE, Margin
 from earmark.predict.manifest import STEADY, Manifest, ScaleModel, Steadiness, direction
@@ -173,8 +173,8 @@ def describe_choice(choice: Choice, config: Config) -> Iterator[str]:
         where = "folds within the training speakers" if choice.within_training else "held-out folds"
         errors = ", ".join(f"{name} {error:.3f}" for name, error in choice.errors.items())
         yield f"It was chosen by speaker RMSE on {where}: {errors}."
-        if len(choice.rooms) > 1:
-            moves = ", ".join(f"{n} {usual_move(each):.3f}" for n, each in choice.rooms.items())
+        if len(choice.moves) > 1:
+            moves = ", ".join(f"{name} {move:.3f}" for name, move in choice.moves.items())
             yield f"How far a new room moves a speaker's score was counted as error too: {moves}."
     for name, found in choice.passed_over.items():
         yield (
@@ -183,7 +183,7 @@ def describe_choice(choice: Choice, config: Config) -> Iterator[str]:
         )
     verdict = "steady" if choice.steadiness.is_steady else "unsteady"
     yield f"{choice.system} is {verdict}: {moved(choice.steadiness)} (the limit is {STEADY:.0%})."
-    moves = ", ".join(f"{name} {move:.2f}" for name, move in choice.rooms[choice.system].items())
+    moves = ", ".join(f"{name} {move:.2f}" for name, move in choice.rooms.items())
     yield (
         "In simulated rooms that it was not trained in, held-out speakers' scores moved by these"
         f" amounts (root mean square): {moves}."

@@ -23,7 +23,8 @@ class Choice(Section):
     steadiness: Steadiness
     passed_over: dict[str, Steadiness]  # systems that came before it, and are unsteady
     errors: dict[str, float]  # each candidate's speaker RMSE, if those were compared
-    rooms: dict[str, dict[str, float]]  # of those that were tried: a speaker's move in each room
+    moves: dict[str, float]  # of those that were tried: the `usual_move` of a speaker's score
+    rooms: dict[str, float]  # of the chosen one: a held-out speaker's move in each room
     within_training: bool  # they come from folds within a fixed split's training speakers
 
 
@@ -80,14 +81,15 @@ class Chooser(Experiment):
             elif results.systems and not within_training:
                 errors[name] = results.systems[name]["speaker"]["rmse"].value or 0
 
-        steadiness, rooms, expected = {}, {}, dict[str, float]()
+        steadiness, moves, expected = {}, {}, dict[str, float]()
         for name in (ranked := sorted(errors, key=errors.__getitem__) or names):
             if expected and errors.get(name, inf) >= min(expected.values()):
                 break
             steadiness[name] = trial.measure(scale, name)
             if steadiness[name].is_steady:
-                rooms[name] = trial.in_rooms(scale, name)
-                expected[name] = hypot(errors.get(name, 0), usual_move(rooms[name]))
+                if errors:
+                    moves[name] = usual_move(trial.in_rooms(scale, name, within_training))
+                expected[name] = hypot(errors.get(name, 0), moves.get(name, 0))
         name = min(expected, key=expected.__getitem__, default=ranked[0])
         before = ranked[: ranked.index(name)]
         return Choice(
@@ -95,7 +97,8 @@ class Chooser(Experiment):
             steadiness=steadiness[name],
             passed_over={each: steadiness[each] for each in before if each not in expected},
             errors=errors,
-            rooms=rooms or {name: trial.in_rooms(scale, name)},
+            moves=moves,
+            rooms=trial.in_rooms(scale, name),
             within_training=within_training,
         )
 

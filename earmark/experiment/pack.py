@@ -146,7 +146,7 @@ def _scale_model(
         not_beaten=tuple(map(results.label, not_beaten)),
         confounds=tuple(probe.title for probe in probes if probe.predicts),
         steadiness=choice.steadiness,
-        rooms=choice.rooms[name],
+        rooms=choice.rooms,
         arrays={part: arrays.add(part, experiment.state(fit)) for part, fit in refits.items()},
     )
 

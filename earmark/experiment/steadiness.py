@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 import soundfile
@@ -12,7 +12,7 @@ import soxr
 from earmark.augment.rooms import Room
 from earmark.config import Config, Scale
 from earmark.corpus.pcm import FULL_SCALE, read_pcm, to_pcm
-from earmark.corpus.utterance import RATE, Utterance, by_sitting
+from earmark.corpus.utterance import NEVER_TESTED, RATE, Utterance, by_sitting
 from earmark.experiment.calibration import fold_scorer
 from earmark.experiment.finished import Experiment
 from earmark.jobs.seeds import derive_seed
@@ -49,6 +49,7 @@ class Trial:
         self._experiment, self._fold = experiment, experiment.tested_folds[0]
         self._source = BatchSource(experiment.pinned_config)
         self._regained: dict[str, list[Utterance]] = {}
+        self._moved = cache(self._move)
 
     def measure(self, scale: Scale, name: str) -> Steadiness:
         """On some of a fold's training recordings, turned down, and turned up as an MP3."""
@@ -66,20 +67,24 @@ class Trial:
         move = abs(scores[:, 1:] - scores[:, :1]).max() / span
         return Steadiness(recordings=len(sample), largest_move=move)
 
-    def in_rooms(self, scale: Scale, name: str) -> dict[str, float]:
-        """The RMS move of held-out speakers' scores, each in a room that no copy was made in."""
+    def in_rooms(self, scale: Scale, name: str, training: bool = False) -> dict[str, float]:
+        """The RMS move of speakers' scores, each in a room that no copy was made in.
+
+        They are held-out speakers, or with `training`, a fixed split's training speakers.
+        """
         scores = []
-        for sittings in grouped(self._moved, lambda versions: versions[0][0].fold):
-            scorer = fold_scorer(self._experiment, scale, name, sittings[0][0][0].fold)
+        for sittings in grouped(self._moved(training), lambda versions: versions[0][0].fold):
+            fold = self._fold if training else sittings[0][0][0].fold
+            scorer = fold_scorer(self._experiment, scale, name, fold)
             groups = [version for versions in sittings for version in versions]
             scores += scorer.score_together(groups, self._source).tolist()
         plain, *moved = np.reshape(scores, (-1, 1 + len(ROOMS))).T
         return dict(zip(ROOMS, np.sqrt(np.mean((moved - plain) ** 2, 1)).tolist(), strict=True))
 
-    @cached_property
-    def _moved(self) -> list[list[list[Utterance]]]:
+    def _move(self, training: bool) -> list[list[list[Utterance]]]:
         """For some sittings, their first items as they are and then in each of ROOMS."""
-        seed, sittings = self._experiment.config.seed, by_sitting(self._experiment.tested)
+        seed, corpus = self._experiment.config.seed, self._experiment.corpus
+        sittings = by_sitting(u for u in corpus if (u.fold == NEVER_TESTED) == training)
         count = min(max(len(sittings) // _MOVED_SHARE, _FEWEST_MOVED), _MOST_MOVED)
         moved = []
         for sitting in sorted(sittings, key=lambda each: derive_seed(seed, *each))[:count]:

@@ -1,5 +1,6 @@
 """What a system is given: some speakers' utterances, and their features on request."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -144,3 +145,14 @@ class Dataset:
         """As new speech would be: without ratings or groups, so that no score depends on them."""
         utterances = [replace(u, group="") for u in self.utterances]
         return Dataset(utterances, self.source.as_new(), {}, self.member_scores)
+
+
+def rating_groups(utterances: list[Utterance], targets: np.ndarray) -> np.ndarray:
+    """A sitting whose items all have the same ratings was rated as a whole, and is one group."""
+    members, groups = defaultdict(list), np.arange(len(utterances))
+    for index, utterance in enumerate(utterances):
+        members[utterance.sitting].append(index)
+    for indices in members.values():
+        if not np.ptp(targets[indices], axis=0).any():
+            groups[indices] = indices[0]
+    return groups

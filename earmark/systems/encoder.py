@@ -14,7 +14,7 @@ from earmark.features.pretrained.summary import Summary, goodness
 from earmark.jobs.seeds import derive_seed
 from earmark.ratings.table import Targets
 from earmark.systems.base import Fitting, Predictions, State, System, WordScore, nest, unnest
-from earmark.systems.dataset import Dataset
+from earmark.systems.dataset import Dataset, rating_groups
 from earmark.systems.details import Detailer, detail_kinds, fit_details
 from earmark.systems.head import Examples, Head, predict_head, standardise
 from earmark.systems.novelty import fit_novelty, novelty
@@ -145,7 +145,7 @@ class Encoder(System):
             examples = self._examples(rated, utterances, name == "prompted")
             targets = np.transpose([_filled(scales[s], utterances) for s in sorted(scales)])
             speakers = np.array([u.speaker for u in utterances])
-            groups = _groups(utterances, targets)
+            groups = rating_groups(utterances, targets)
             head = Head(examples, MIXES[name], targets, groups, speakers)
             yield name, utterances, head
             if serves_both and name == "prompted":
@@ -193,17 +193,6 @@ def _usual(data: Dataset) -> State:
 def _filled(ratings: Targets, utterances: list[Utterance]) -> np.ndarray:
     values = np.array([ratings.get(u.id, np.nan) for u in utterances])
     return np.where(np.isnan(values), np.mean(list(ratings.values())), values)
-
-
-def _groups(utterances: list[Utterance], targets: np.ndarray) -> np.ndarray:
-    """A sitting whose items all have the same ratings was rated as a whole, and is one group."""
-    members, groups = defaultdict(list), np.arange(len(utterances))
-    for index, utterance in enumerate(utterances):
-        members[utterance.sitting].append(index)
-    for indices in members.values():
-        if not np.ptp(targets[indices], axis=0).any():
-            groups[indices] = indices[0]
-    return groups
 
 
 def _kernel_of_format_1(head: State, inputs: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from scipy.optimize import nnls
 
 from earmark.systems.base import Fitting, Predictions, System
 from earmark.systems.catalog import members_of
-from earmark.systems.dataset import Dataset
+from earmark.systems.dataset import Dataset, rating_groups
 
 
 class Fusion(System):
@@ -16,6 +16,9 @@ class Fusion(System):
     def fit(self, train: Dataset, fitting: Fitting) -> None:
         rated = train.rated()
         scores, targets = self._member_scores(rated), rated.targets
+        groups = rating_groups(rated.utterances, targets)
+        for group in np.flatnonzero(np.bincount(groups) > 1):  # their mean is to match the rating
+            scores[groups == group] = scores[groups == group].mean(axis=0)
         means = scores.mean(axis=0)
         weights, _ = nnls(scores - means, targets - targets.mean())
         self.state = {"weights": weights, "offset": np.array([targets.mean() - means @ weights])}

@@ -9,6 +9,7 @@ from safetensors.numpy import load_file
 from tiny_models import save_whisper
 
 import earmark
+from earmark.corpus.pcm import read_pcm, write_pcm
 from earmark.evaluate.results import read_results
 from earmark.experiment.card import describe_choice
 from earmark.experiment.choice import Chooser
@@ -51,6 +52,13 @@ def test_the_test_speakers_of_a_fixed_split_have_no_part_in_the_choice(
     results.systems[max(systems, key=choice.errors.get)]["speaker"]["rmse"].value = 0.001
     assert chooser.choose(results, study.config.scale, trial) == choice
 
+    for utterance in chooser.tested:
+        with utterance.audio.open("r+b") as file:
+            write_pcm(file, read_pcm(utterance.audio)[::-1].copy())
+    again = chooser.choose(results, study.config.scale, Trial(chooser))
+    assert choice.moves and (again.system, again.moves) == (choice.system, choice.moves)
+    assert again.rooms != choice.rooms
+
 
 def test_an_unsteady_system_is_passed_over_unless_it_is_named(tmp_path):
     sheet = simulate("intelligibility", tmp_path / "corpus", speakers=6, items=10)
@@ -73,7 +81,7 @@ def test_a_system_that_a_room_moves_loses_to_one_nearly_as_accurate(tiny_sheet, 
         def measure(self, scale, name):
             return Steadiness(recordings=1, largest_move=0)
 
-        def in_rooms(self, scale, name):
+        def in_rooms(self, scale, name, training=False):
             return {"noise": 1.0 if name == "acoustic" else 0.1, "telephone": 9.0}
 
     study = Study(tmp_path, tiny_sheet, systems=("acoustic", "gop"), gop=whisper)

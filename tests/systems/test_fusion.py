@@ -91,3 +91,15 @@ def test_weights_recover_a_blend_and_ignore_a_member_that_points_the_wrong_way()
     system.fit(data, Fitting(0, None))
     assert system.state["weights"] == pytest.approx([0.75, 0.25, 0], abs=1e-6)
     assert system.score(data).scores == pytest.approx(ratings)
+
+
+def test_a_rated_sittings_mean_is_not_shrunk_by_the_noise_of_its_items():
+    config, rng = Config(systems=["encoder", "fusion"]), np.random.default_rng(0)
+    ratings = rng.uniform(1, 3, 20).repeat(2)
+    utterances = [Utterance(str(n), f"s{n // 2}", "", "", 0) for n in range(len(ratings))]
+    ids, heard = [u.id for u in utterances], ratings + np.tile([-0.9, 0.9], 20)
+    scores = {"encoder": dict(zip(ids, heard, strict=True))}
+    data = Dataset(utterances, Source(config), dict(zip(ids, ratings, strict=True)), scores)
+    system = make_system("fusion", config)
+    system.fit(data, Fitting(0, None))
+    assert system.score(data).scores.reshape(-1, 2).mean(axis=1) == pytest.approx(ratings[::2])
