@@ -18,11 +18,12 @@ import yaml
 
 from earmark.align.cutting.script import alternatives
 from earmark.corpus.sheets import write_tsv
+from earmark.corpus.tables import read_table
 from earmark.corpus.utterance import Utterance
 from earmark.errors import UserError
 from earmark.evaluate.comparison import Column, Judged
 from earmark.evaluate.formatting import figure, table
-from earmark.evaluate.predictions import PREDICTIONS, read_lines
+from earmark.evaluate.predictions import PREDICTIONS, Line, read_lines
 from earmark.evaluate.sample import Sample
 from earmark.experiment.study import run_study
 from earmark.ratings.table import RATINGS, Ratings
@@ -32,7 +33,8 @@ from earmark.store.paths import SHELL_TREE
 RECIPE = Path(__file__).resolve().parent
 SENTENCES = (RECIPE / "conf" / "sentences.txt").read_text().splitlines()
 METRICS = {"pearson": "r", "mae": "MAE"}
-ATTENTION, NO_COPIES = "blstm_attention", "no copies"
+ATTENTION, NO_COPIES, ALL_ITEMS = "blstm_attention", "no copies", "all six sentences"
+SHORTENED = "the same, scored from fewer"
 
 
 class Arm(NamedTuple):
@@ -47,6 +49,7 @@ class Arm(NamedTuple):
 ARMS = (  # the cheapest answers come first
     Arm(ATTENTION, NO_COPIES),
     Arm(NO_COPIES, "", augment={"enabled": False}),
+    Arm(ALL_ITEMS, NO_COPIES, augment={"enabled": False}, all_items=True),
     Arm("blstm_mean", ATTENTION, "blstm_mean"),
     *(
         Arm(f"{kind.replace('_', '-')} copies alone", NO_COPIES, augment={"kinds": [kind]})
@@ -55,7 +58,6 @@ ARMS = (  # the cheapest answers come first
     Arm("bigru_attention", ATTENTION, "bigru_attention", recipe="intelligibility"),
     Arm("blstm_final", ATTENTION, "blstm_final"),
     Arm("blstm_framewise", ATTENTION, "blstm_framewise"),
-    Arm("all six sentences", ATTENTION, all_items=True),
     Arm("ffdnn", ATTENTION, "ffdnn"),
 )
 
@@ -95,7 +97,7 @@ class Test(NamedTuple):
         """Every arm has the same speakers, and so the same folds."""
 
         def among(first: int) -> list[dict[str, str]]:
-            texts = {text for line in SENTENCES[:first] for text in alternatives(line)}
+            texts = _texts(first)
             return [take for take in takes if take["text"] in texts]
 
         with (self.dir / "cut/data/cuts/corpus.csv").open(encoding="utf-8") as file:
@@ -114,8 +116,14 @@ class Test(NamedTuple):
 
     def _describe(self) -> Iterator[str]:
         done = [arm for arm in self.arms if self.predictions(arm).is_file()]
+        lines, rows = {arm.name: read_lines(self.predictions(arm)) for arm in done}, list(done)
+        for arm in (arm for arm in done if arm.all_items):
+            # The second paper trained on all items, and left some out only when it predicted.
+            said, kept = read_table(self.folder(arm) / "data/clean/text"), _texts(self.items)
+            lines[SHORTENED] = [line for line in lines[arm.name] if said[line.utt] in kept]
+            rows.insert(rows.index(arm) + 1, Arm(SHORTENED, arm.name))
         if done:
-            judged = _judge({arm.name: self.predictions(arm) for arm in done})
+            judged = _judge(lines)
             yield (
                 f"Severity, from 0 to 100, for {judged.speakers} speakers in three folds. Each arm"
                 f" hears the first {self.items} of the six sentences, unless its name says"
@@ -125,17 +133,21 @@ class Test(NamedTuple):
             )
             gaps = [f"difference in {title}" for title in METRICS.values()]
             header = ["arm", *(f"speaker {t}" for t in METRICS.values()), "compared with", *gaps]
-            yield table(header, [_row(judged, arm) for arm in done])
+            yield table(header, [_row(judged, arm) for arm in rows])
         if waiting := [arm.name for arm in self.arms if arm not in done]:
             yield f"These arms have not finished: {', '.join(waiting)}."
 
 
-def _judge(tables: dict[str, Path]) -> Judged:
+def _texts(first: int) -> set[str]:
+    return {text for line in SENTENCES[:first] for text in alternatives(line)}
+
+
+def _judge(tables: dict[str, list[Line]]) -> Judged:
     """Arms differ in their utterances, so each speaker's mean stands as one."""
     columns, ratings = {}, {}
-    for name, path in tables.items():
+    for name, lines in tables.items():
         scores = defaultdict(list)
-        for line in read_lines(path):
+        for line in lines:
             if line.rating is not None and line.prediction is not None:
                 scores[line.speaker].append(line.prediction)
                 ratings[line.speaker] = line.rating

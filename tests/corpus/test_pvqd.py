@@ -8,6 +8,7 @@ import pytest
 from helpers import ROOT, recipe
 
 from earmark.config import Config
+from earmark.corpus.tables import write_table
 from earmark.errors import Problems, UserError
 from earmark.evaluate.predictions import Line, write_lines
 from earmark.experiment.configure import FORMAT, _resolve
@@ -87,15 +88,20 @@ def test_the_recipes_choice_of_a_model_holds_only_if_it_is_trained(systems, pack
 
 
 def test_the_papers_table_pairs_speakers_and_names_unfinished_arms(tmp_path):
-    test = runpy.run_path(str(ROOT / "egs/pvqd/papers.py"))["Test"](tmp_path, 2)
+    papers = runpy.run_path(str(ROOT / "egs/pvqd/papers.py"))
+    test = papers["Test"](tmp_path, 2)
     arms = {arm.name: arm for arm in test.arms}
-    for name, items, error in (("blstm_attention", 2, 5), ("all six sentences", 6, 2)):
+    sentences = [x.split("|")[0].strip() for x in papers["SENTENCES"]]
+    for name, errors in {"no copies": [5, 5], "all six sentences": [6, 6, 0, 0, 0, 0]}.items():
         lines = [
             Line(f"{s}-{n}", str(s), 1, 10 * s, 10 * s + error, "")
             for s in range(8)
-            for n in range(items)
+            for n, error in enumerate(errors)
         ]
         write_lines(test.predictions(arms[name]), lines)
+        said = {line.utt: sentences[int(line.utt[-1])] for line in lines}
+        write_table(test.folder(arms[name]) / "data/clean/text", said)
     text = test.write_table()
-    assert re.search(r"all six sentences .* blstm_attention .* -3\.000 \[-3\.00, -3\.00\]", text)
-    assert "have not finished: no copies, blstm_mean," in text
+    assert re.search(r"all six sentences .* no copies .* -3\.000 \[-3\.00, -3\.00\]", text)
+    assert re.search(r"scored from fewer .* all six sentences .* \+4\.000", text)
+    assert "have not finished: blstm_attention, blstm_mean," in text
