@@ -14,6 +14,7 @@ FRONT_END_OF_FORMAT_1 = {
     "longest_pause_ms": None,
     "shortened_pause_ms": 20,  # of no effect while every pause is kept
     "mute_sounds": False,
+    "silent_tail": False,
 }
 
 

@@ -66,6 +66,7 @@ class FrontEnd(Section):
     longest_pause_ms: Annotated[Milliseconds, Field(ge=200)] | None = 500
     shortened_pause_ms: Annotated[Milliseconds, Field(le=200)] = 20  # what is left of a longer one
     mute_sounds: bool = True  # coughs, bangs and whatever else is not speech
+    silent_tail: bool = True  # Whisper attends to silence after the speech, as in its training
 
 
 class Fbank(Section):

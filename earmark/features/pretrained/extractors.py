@@ -98,7 +98,7 @@ def _open_model(name: str, config: Config) -> "Whisper | Wav2vec2":
     if description.get("model_type") == "whisper":
         from earmark.features.pretrained.whisper import Whisper
 
-        return Whisper(name, folder, config.language, numbers)
+        return Whisper(name, folder, config.language, numbers, config.front_end.silent_tail)
     from earmark.features.pretrained.wav2vec2 import Wav2vec2
 
     entries = read_lexicon(config.lexicon) if config.lexicon else None

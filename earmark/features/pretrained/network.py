@@ -1,8 +1,8 @@
 """Whisper's network. A batch's utterances are joined end to end, and none is padded to 30 s."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -32,7 +32,10 @@ _TOKENS = "decoder.embed_tokens"  # its weights also give the logits
 _SELF = ["self_attn.qkv", "self_attn.out_proj", "fc1", "fc2"]
 _ACROSS = ["encoder_attn.q", "encoder_attn.kv", "encoder_attn.out_proj"]
 _Past = dict[int, list[Array]]  # by layer, the keys and values of the tokens read so far
-_RECIPE = "whisper.2"  # changes with `_describe`, `_convert` and graphs.py
+_TAILED = "encoder.tailed_attn"  # the encoder's attention, with weights for the frames of silence
+_TAIL_STEP = 13  # frames of silence that one stands for; a prime, so that no position's wave hides
+_QUIET_FRAMES = 100  # for the decoder: fewer harm its word scores, and more do not help
+_RECIPE = "whisper.3"  # changes with `_describe`, `_convert`, `_hear_silence` and graphs.py
 
 
 @dataclass
@@ -73,11 +76,11 @@ class WhisperNetwork:
         sides = ("encoder", "decoder")
         self._places = {side: self._stored(f"{side}.embed_positions.weight") for side in sides}
         self._norms = {side: self._pair(f"{side}.layer_norm") for side in sides}
+        self._sources = [folder / "config.json", *weight_files(folder)]
         self._engine: Engine
         if arithmetic.startswith("int8"):
             # The survey's float sums, and so the levels, differ a little between processors.
-            sources = [folder / "config.json", *weight_files(folder)]
-            graphs = kept(f"{_RECIPE}-{self.arithmetic}", sources, self._convert)
+            graphs = kept(f"{_RECIPE}-{self.arithmetic}", self._sources, self._convert)
             self._engine = Engine({each: from_graph(graphs[each]) for each in self._names()})
         elif arithmetic == "float32":
             from earmark.features.pretrained.graphs import graph_of
@@ -87,8 +90,24 @@ class WhisperNetwork:
         else:
             self._engine = TorchEngine(self._names(), self._describe, arithmetic.partition("-")[2])
 
-    def encode(self, windows: Sequence[np.ndarray]) -> list[Encoded]:
-        """Float samples at 16 kHz, at most 30 s in each window."""
+    def encode(self, windows: Sequence[np.ndarray], tail: bool = False) -> list[Encoded]:
+        """Float samples at 16 kHz, at most 30 s in each window.
+
+        With `tail`, frames attend to silence up to 30 s, as they did in training. That silence is
+        worked out once, so it costs a tenth more time, where real padding costs ten times as much.
+        """
+        return self._encode(windows, self._before_silence if tail else None)
+
+    def then_silence(self, speech: Encoded) -> Encoded:
+        """For the decoder, which would take the end of the frames for a gap in the speech."""
+        states = self._silence["states"]
+        first = max(min(len(speech.states), len(states) - _QUIET_FRAMES), 0)
+        return Encoded(np.vstack([speech.states, states[first:][:_QUIET_FRAMES]]), speech.layers)
+
+    def _encode(
+        self, windows: Sequence[np.ndarray], widen: Callable[[int, list[Array]], list[Array]] | None
+    ) -> list[Encoded]:
+        """`widen` takes a layer's number and one window's inputs to attention, and adds a mask."""
         mels = [_log_mels(each, self.config["num_mel_bins"]) for each in windows]
         halves = self._convolve("encoder.conv2", self._convolve("encoder.conv1", mels, 1), 2)
         states = self._joined([each + self._places["encoder"][: len(each)] for each in halves])
@@ -97,7 +116,10 @@ class WhisperNetwork:
         for index in range(depth):
             layer = f"encoder.layers.{index}"
             inputs = _cut(self._apply(f"{layer}.self_attn.qkv", states), parts)
-            states = states + self._attend(f"{layer}.self_attn", inputs)
+            widened = (widen(index, each) if widen else each for each in inputs)
+            states = states + self._attend(
+                f"{layer}.self_attn", widened, _TAILED if widen else None
+            )
             self._feed_forward(layer, states)
             if index in sound_layers(depth):
                 sounds.insert(0, self._engine.get(states))
@@ -176,6 +198,31 @@ class WhisperNetwork:
                 texts[n].append(chosen[n])
         return [text[len(start) :] for text, start in zip(texts, starts, strict=True)]
 
+    def _before_silence(self, index: int, inputs: list[Array]) -> list[Array]:
+        (queries, *own), put = inputs, self._engine.put
+        later = self._silence["places"] >= len(queries)
+        weights = np.repeat(np.log([1, _TAIL_STEP], dtype=np.float32), [len(queries), later.sum()])
+        pairs = zip(own, self._silence[f"layer{index}"][:, later], strict=True)
+        joined = [self._engine.join([heard, put(silent)]) for heard, silent in pairs]
+        return [queries, *joined, put(np.tile(weights, (1, len(queries), 1)))]
+
+    @cached_property
+    def _silence(self) -> dict[str, np.ndarray]:
+        return dict(kept(f"{_RECIPE}-{self.arithmetic}-silence", self._sources, self._hear_silence))
+
+    def _hear_silence(self) -> dict[str, np.ndarray]:
+        """A whole window's states, and each layer's keys and values at some of its places."""
+        frames = len(self._places["encoder"])
+        found = {"places": np.arange((frames - 1) % _TAIL_STEP, frames, _TAIL_STEP)}
+
+        def note(index: int, inputs: list[Array]) -> list[Array]:
+            pair = [self._engine.get(each)[found["places"]] for each in inputs[1:]]
+            found[f"layer{index}"] = np.stack(pair)
+            return [*inputs, self._engine.put(np.zeros((1, frames, frames), np.float32))]
+
+        (silence,) = self._encode([np.zeros(frames * 2 * _HOP, np.float32)], note)
+        return found | {"states": silence.states}
+
     def _apply(self, name: str, *inputs: Array) -> list[Array]:
         return self._engine.operations[name](*inputs)
 
@@ -189,10 +236,11 @@ class WhisperNetwork:
         outputs = self._engine.get(*self._apply(name, self._joined(taps)))
         return [outputs[part] for part in _parts(taps)]
 
-    def _attend(self, name: str, utterances: Iterable[list[Array]]) -> Array:
+    def _attend(self, name: str, utterances: Iterable[list[Array]], by: str | None = None) -> Array:
         """From the queries, keys, values and any mask of each."""
         side, *_, kind = name.split(".")
-        mixed = [self._apply(f"{side}.{kind}", *(x[None] for x in each)) for each in utterances]
+        by = by or f"{side}.{kind}"
+        mixed = [self._apply(by, *(x[None] for x in each)) for each in utterances]
         return self._apply(f"{name}.out_proj", self._engine.join([x[0] for (x,) in mixed]))[0]
 
     def _feed_forward(self, layer: str, states: Array) -> None:
@@ -204,7 +252,7 @@ class WhisperNetwork:
     def _names(self) -> list[str]:
         """Of every operation. The largest comes first, while memory is free."""
         names = [_TOKENS, "encoder.conv1", "encoder.conv2"]
-        names += ["encoder.self_attn", "decoder.self_attn", "decoder.encoder_attn"]
+        names += ["encoder.self_attn", _TAILED, "decoder.self_attn", "decoder.encoder_attn"]
         for side, parts in {"encoder": _SELF, "decoder": _SELF + _ACROSS}.items():
             depth = self.config[f"{side}_layers"]
             names += [f"{side}.layers.{index}.{part}" for index in range(depth) for part in parts]
@@ -213,7 +261,8 @@ class WhisperNetwork:
     def _describe(self, name: str) -> Operation:
         parent, _, last = name.rpartition(".")
         if last.endswith("attn"):
-            return Attention(self.config[f"{parent}_attention_heads"], name == "decoder.self_attn")
+            masked = name in (_TAILED, "decoder.self_attn")
+            return Attention(self.config[f"{parent}_attention_heads"], masked)
         if name == _TOKENS:
             return Layer([self._pair("proj_out" if "proj_out.weight" in self._weights else name)])
         if last in ("qkv", "q", "kv"):

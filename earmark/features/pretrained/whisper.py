@@ -21,7 +21,6 @@ _LOGIT_ROWS = 32
 _WELL_HEARD = -1.0  # mean goodness, which a wrong prompt does not reach
 _HEARD_AT_ALL = -1.5  # likewise, below which a transcript is a guess, and is not kept
 _TOKENS_A_SECOND = 7  # more than anyone says, so it stops only a transcript that repeats itself
-_QUIET_FRAMES = 100
 _LEAST_GAIN, _MOST_GAIN = -2.0, 4.0  # nats for one word, so that no word can decide for the rest
 
 
@@ -72,8 +71,11 @@ class _Progress:
 
 
 class Whisper:
-    def __init__(self, name: str, folder: Path, language: str, arithmetic: str) -> None:
-        self.name, self.folder, self.language = name, folder, language
+    def __init__(
+        self, name: str, folder: Path, language: str, arithmetic: str, tail: bool = False
+    ) -> None:
+        """`tail` is the config's front_end.silent_tail."""
+        self.name, self.folder, self.language, self._tail = name, folder, language, tail
         self.network = WhisperNetwork(name, folder, arithmetic)
         self.joins = self.network.joins
 
@@ -99,7 +101,7 @@ class Whisper:
         ]
         for index in range(max(len(each.windows) for each in everyone)):
             going = [each for each in everyone if index < len(each.windows)]
-            heard, readers = self.network.encode([each.windows[index] for each in going]), []
+            heard, readers = self._hear([each.windows[index] for each in going]), []
             self._transcribe(going, heard)
             for each, speech in zip(going, heard, strict=True):
                 each.sound.add(speech.layers)
@@ -117,19 +119,20 @@ class Whisper:
             return summaries
         return self._with_languages(self._with_gains(summaries, prompts), everyone)
 
+    def _hear(self, windows: list[np.ndarray]) -> list[Encoded]:
+        heard = self.network.encode(windows, self._tail)
+        return list(map(self.network.then_silence, heard)) if self._tail else heard
+
     def _transcribe(self, going: list[_Progress], heard: list[Encoded]) -> None:
         """Add each window's likeliest words to what is to be read.
 
         The decoder was trained with silence after the speech. Given none, it starts over.
         """
-        wanted = {n: len(heard[n].states) for n, x in enumerate(going) if x.transcripts is not None}
+        wanted = {n: heard[n] for n, each in enumerate(going) if each.transcripts is not None}
         if not wanted:
             return
-        speech, limits = [], []
-        for index, frames in wanted.items():
-            quiet = self._long_silence[min(frames, len(self._long_silence) - _QUIET_FRAMES) :]
-            speech.append(Encoded(np.vstack([heard[index].states, quiet[:_QUIET_FRAMES]]), []))
-            limits.append(_TOKENS_A_SECOND * (frames // FRAME_RATE + 1))
+        speech = [x if self._tail else self.network.then_silence(x) for x in wanted.values()]
+        limits = [_TOKENS_A_SECOND * (len(x.layers[0]) // FRAME_RATE + 1) for x in speech]
         starts = [self._preamble] * len(speech)
         written = self.network.extend(speech, starts, max(limits), self.speller.end)
         for index, tokens, limit in zip(wanted, written, limits, strict=True):
@@ -145,10 +148,6 @@ class Whisper:
             return bool(self._preamble)
         except UserError:
             return False
-
-    @cached_property
-    def _long_silence(self) -> np.ndarray:
-        return self.network.encode([np.zeros(30 * RATE, np.float32)])[0].states
 
     def _with_languages(self, summaries: list[Summary], everyone: list[_Progress]) -> list[Summary]:
         openings = {n: each.opening for n, each in enumerate(everyone) if each.opening is not None}
@@ -187,7 +186,7 @@ class Whisper:
 
     @cached_property
     def _silence(self) -> Encoded:
-        (silence,) = self.network.encode([np.zeros(RATE, np.float32)])
+        (silence,) = self._hear([np.zeros(RATE, np.float32)])
         self.network.remember(silence)
         return silence
 
