@@ -109,7 +109,8 @@ def compare(
     shutil.rmtree(folder := scratch / "trial", ignore_errors=True)
     write_data(speech, folder / "data/clean")
     operations = write_work(speech, model, folder)
-    (config := folder / "config.yaml").write_text(f"encoder: {{model: {model}}}")
+    settings = f"encoder: {{model: {model}}}\nfront_end: {{silent_tail: false}}"  # like the peer
+    (config := folder / "config.yaml").write_text(settings)
     options = ["--kind", "encoder", "--nj", CORES, "--config", config, "--log-dir", folder / "log"]
     step = [ROOT / "steps/make_feats.sh", *options, folder / "data/clean", folder / "data/encoder"]
     ours = measure(["env", *limits, *step])

@@ -17,11 +17,12 @@ import numpy as np
 import soxr
 from pocketsphinx import Decoder
 
-from earmark.corpus.pcm import read_pcm, to_pcm
+from earmark.corpus.pcm import frame_powers, read_pcm, to_pcm
 from earmark.corpus.tables import read_table
 from earmark.corpus.utterance import RATE
 
 FASTER = 1.1
+PAD_S = 0.3
 Word = list[dict[str, str]]  # its phones' rows
 
 
@@ -37,12 +38,16 @@ def align(decoder: Decoder, pcm: np.ndarray, words: list[str]) -> np.ndarray | N
     """[words, 2] in seconds. None if it lacks a word or finds no path."""
     if not all(map(decoder.lookup_word, words)):
         return None
+    # Without a stretch of the room at each end, it takes a tightly cut clip's margins for speech.
+    size = RATE // 20
+    room = pcm[frame_powers(pcm, size).argmin() * size :][:size]
+    room = np.resize(np.concatenate([room, room[::-1]]), round(PAD_S * RATE))
     decoder.set_align_text(" ".join(words))
     decoder.start_utt()
-    decoder.process_raw(pcm.tobytes(), full_utt=True)
+    decoder.process_raw(np.concatenate([room, pcm, room]).tobytes(), full_utt=True)
     decoder.end_utt()
     spoken = [x for x in decoder.seg() or [] if x.word[0] not in "<[("]
-    times = np.array([(x.start_frame, x.end_frame + 1) for x in spoken]) / 100
+    times = np.array([(x.start_frame, x.end_frame + 1) for x in spoken]) / 100 - PAD_S
     return times if len(times) == len(words) else None
 
 

@@ -96,7 +96,8 @@ def test_the_engine_for_gpus_agrees_with_the_processors(tmp_path):
     texts = [Text([257, 70, 71, 72, 73], [-1, 0, 1, 1, 3]), Text([257])]
     for path in ("float32", "float32-cpu"):  # torch's, as with float32-cuda
         network = WhisperNetwork("tiny", folder, path)
-        speech = network.encode([buzz(n / 2).astype(np.float32) / 9000 for n in (1, 2)])
+        short, long = (buzz(n / 2).astype(np.float32) / 9000 for n in (1, 2))
+        speech = [*network.encode([short]), *network.encode([long], tail=True)]
         network.remember(speech[1])
         read = network.decode(speech, texts) + network.decode(speech[1:], texts[:1])
         parts = [*speech[1].layers, *(network.logits(layers[-1]) for layers in read)]

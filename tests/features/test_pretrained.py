@@ -65,6 +65,18 @@ def test_on_thirty_seconds_the_float32_network_is_the_stock_one(whisper):
     assert np.allclose(ours.logits(layers[-1]), stock.logits[0], atol=1e-3)
 
 
+def test_a_silent_tail_stands_in_for_padding_to_thirty_seconds(whisper):
+    network = WhisperNetwork(whisper, Path(whisper), "float32")
+    samples = buzz(1).astype(np.float32) / 9000
+    whole = np.pad(samples, (0, 30 * 16000 - len(samples)))
+    padded, bare, tailed = (
+        network.encode([x], tail)[0].states[:48]
+        for x, tail in ((whole, False), (samples, False), (samples, True))
+    )
+    assert np.linalg.norm(tailed - padded) < np.linalg.norm(bare - padded) / 2
+    assert np.allclose(network.encode([whole], tail=True)[0].states[:48], padded, atol=1e-4)
+
+
 def test_the_prompts_case_and_punctuation_do_not_matter(whisper):
     plain, shouted = (summarise(whisper, buzz(1), t) for t in ("i see mary 2", "I SEE... Mary 2!"))
     assert len(plain.words) == 4

@@ -20,6 +20,7 @@ train: # thirty networks: one for each scale in each fold
   decay_epochs: 3
   versions: draw
 
+front_end: {silent_tail: false} # the recipe's results and `voice` were made without it
 augment: {rooms: 4}
 encoder: {model: openai/whisper-small}
 pack:
