@@ -94,7 +94,7 @@ class WhisperNetwork:
         """Float samples at 16 kHz, at most 30 s in each window.
 
         With `tail`, frames attend to silence up to 30 s, as they did in training. That silence is
-        worked out once, so it costs a tenth more time, where real padding costs ten times as much.
+        worked out once, and costs far less than real padding would.
         """
         return self._encode(windows, self._before_silence if tail else None)
 
