@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import read_rows, write_sheet
+from safetensors.numpy import load_file
 
 import earmark
 from earmark.augment.stage import augment
@@ -99,6 +100,8 @@ class Study:
                 weights = experiment.fit(part, fold, scale).directory(self.exp) / MODEL
                 copy = shutil.copyfile(weights, folder / f"{part}.safetensors")
                 content["checksums"][copy.name] = checksum(copy)
+                # A fold may have learnt a limit for wrong prompts where the refit has none.
+                content["scales"][0]["arrays"][part] = sorted(load_file(copy))
             write_manifest(folder, content)
             scores = earmark.load_model(folder).score(self.sheet)
             recordings = {Path(each.id).stem: each for each in scores.recordings}

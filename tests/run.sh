@@ -19,6 +19,4 @@ fi
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 export CUDA_VISIBLE_DEVICES='' # so that the tests behave alike on any machine
 python -m compileall -q earmark # thousands of processes import it, and may be told not to cache it
-# One more worker than cores, since many tests wait for slurm or for a job that they have stopped.
-workers=$(($(OMP_NUM_THREADS='' nproc) + 1))
-exec python -m pytest -n "$workers" --maxprocesses 8 --dist loadfile --no-loadscope-reorder "$@"
+exec python -m pytest -n auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder "$@"
