@@ -111,5 +111,6 @@ class Study:
                 scored = speakers[u.speaker_name] if spec_of(system).unit == "speaker" else own
                 assert scored.score == pytest.approx(held_out.scores[u.id], abs=1e-4)
                 assert ("fallback" in own.flags) == (u.id in held_out.fallbacks)
-                fallbacks += "fallback" in own.flags
+                assert ("other-words" in own.flags) == (u.id in held_out.other_words)
+                fallbacks += "fallback" in own.flags and u.id not in held_out.other_words
         return fallbacks
