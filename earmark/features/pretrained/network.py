@@ -33,7 +33,7 @@ _SELF = ["self_attn.qkv", "self_attn.out_proj", "fc1", "fc2"]
 _ACROSS = ["encoder_attn.q", "encoder_attn.kv", "encoder_attn.out_proj"]
 _Past = dict[int, list[Array]]  # by layer, the keys and values of the tokens read so far
 _TAILED = "encoder.tailed_attn"  # the encoder's attention, with weights for the frames of silence
-_TAIL_STEP = 13  # frames of silence that one stands for; a prime, so that no position's wave hides
+_TAIL_STEP = 13  # frames of silence that one stands for, which does nearly as well as all
 _QUIET_FRAMES = 100  # for the decoder: fewer harm its word scores, and more do not help
 _RECIPE = "whisper.3"  # changes with `_describe`, `_convert`, `_hear_silence` and graphs.py
 
@@ -201,7 +201,8 @@ class WhisperNetwork:
     def _before_silence(self, index: int, inputs: list[Array]) -> list[Array]:
         (queries, *own), put = inputs, self._engine.put
         later = self._silence["places"] >= len(queries)
-        weights = np.repeat(np.log([1, _TAIL_STEP], dtype=np.float32), [len(queries), later.sum()])
+        sizes = len(queries), int(later.sum())
+        weights = np.repeat(np.log([1, _TAIL_STEP], dtype=np.float32), sizes)
         pairs = zip(own, self._silence[f"layer{index}"][:, later], strict=True)
         joined = [self._engine.join([heard, put(silent)]) for heard, silent in pairs]
         return [queries, *joined, put(np.tile(weights, (1, len(queries), 1)))]
