@@ -33,7 +33,7 @@ from earmark.store.paths import SHELL_TREE
 RECIPE = Path(__file__).resolve().parent
 SENTENCES = (RECIPE / "conf" / "sentences.txt").read_text().splitlines()
 METRICS = {"pearson": "r", "mae": "MAE"}
-ATTENTION, NO_COPIES, ALL_ITEMS = "blstm_attention", "no copies", "all six sentences"
+ATTENTION, NO_COPIES = "blstm_attention", "no copies"
 SHORTENED = "the same, scored from fewer"
 
 
@@ -49,7 +49,7 @@ class Arm(NamedTuple):
 ARMS = (  # the cheapest answers come first
     Arm(ATTENTION, NO_COPIES),
     Arm(NO_COPIES, "", augment={"enabled": False}),
-    Arm(ALL_ITEMS, NO_COPIES, augment={"enabled": False}, all_items=True),
+    Arm("all six sentences", NO_COPIES, augment={"enabled": False}, all_items=True),
     Arm("blstm_mean", ATTENTION, "blstm_mean"),
     *(
         Arm(f"{kind.replace('_', '-')} copies alone", NO_COPIES, augment={"kinds": [kind]})

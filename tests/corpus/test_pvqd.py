@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 from helpers import ROOT, recipe
 
+from earmark.align.cutting.script import alternatives
 from earmark.config import Config
 from earmark.corpus.tables import write_table
 from earmark.errors import Problems, UserError
@@ -91,7 +92,7 @@ def test_the_papers_table_pairs_speakers_and_names_unfinished_arms(tmp_path):
     papers = runpy.run_path(str(ROOT / "egs/pvqd/papers.py"))
     test = papers["Test"](tmp_path, 2)
     arms = {arm.name: arm for arm in test.arms}
-    sentences = [x.split("|")[0].strip() for x in papers["SENTENCES"]]
+    sentences = [alternatives(line)[0] for line in papers["SENTENCES"]]
     for name, errors in {"no copies": [5, 5], "all six sentences": [6, 6, 0, 0, 0, 0]}.items():
         lines = [
             Line(f"{s}-{n}", str(s), 1, 10 * s, 10 * s + error, "")
